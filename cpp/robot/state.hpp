@@ -1,0 +1,36 @@
+// What the robot reports and what it is told, free of any wire format.
+#pragma once
+
+#include <Eigen/Core>
+#include <Eigen/Geometry>
+
+#include "robot/g1.hpp"
+
+namespace hazardctl {
+
+using Vec2 = Eigen::Vector2d;
+using Vec3 = Eigen::Vector3d;
+using Mat3 = Eigen::Matrix3d;
+using Quat = Eigen::Quaterniond;
+using JointVector = Eigen::Matrix<double, g1::kJoints, 1>;
+
+constexpr double kGravityMps2 = 9.81;
+
+struct RobotState {
+  double time_s = 0;  // The robot's own clock.
+  Quat imu_orientation = Quat::Identity();
+  Vec3 gyro_radps = Vec3::Zero();
+  Vec3 accelerometer_mps2 = Vec3::Zero();
+  JointVector q_rad = JointVector::Zero();
+  JointVector dq_radps = JointVector::Zero();
+  JointVector torque_nm = JointVector::Zero();
+};
+
+// The motor drivers apply kp * (q_rad - measured q) - kd * measured dq.
+struct JointCommand {
+  JointVector q_rad = JointVector::Zero();
+  JointVector kp = JointVector::Zero();
+  JointVector kd = JointVector::Zero();
+};
+
+}  // namespace hazardctl
