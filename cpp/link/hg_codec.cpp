@@ -1,0 +1,134 @@
+#include "link/hg_codec.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "link/crc.hpp"
+
+namespace hazardctl::hg {
+namespace {
+
+// A simulated robot is always slightly warm, and charged.
+constexpr int16_t kCasingCelsius = 35, kWindingCelsius = 36, kImuCelsius = 40;
+constexpr float kSupplyVolts = 48;
+
+template <size_t N>
+bool all_finite(const std::array<float, N>& values) noexcept {
+  return std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); });
+}
+
+template <class... Values>
+std::array<float, sizeof...(Values)> floats(Values... values) noexcept {
+  return {static_cast<float>(values)...};
+}
+
+std::array<float, 3> to_floats(const Vec3& v) noexcept { return floats(v.x(), v.y(), v.z()); }
+
+Vec3 to_vec3(const std::array<float, 3>& v) noexcept { return {v[0], v[1], v[2]}; }
+
+std::array<float, 3> roll_pitch_yaw_rad(const Quat& orientation) noexcept {
+  const Mat3 r = orientation.normalized().toRotationMatrix();
+  return floats(std::atan2(r(2, 1), r(2, 2)), std::asin(std::clamp(-r(2, 0), -1.0, 1.0)), std::atan2(r(1, 0), r(0, 0)));
+}
+
+}  // namespace
+
+double TickClock::time_s(uint32_t tick_ms) noexcept {
+  time_ms_ = started_ ? time_ms_ + static_cast<int32_t>(tick_ms - static_cast<uint32_t>(time_ms_)) : int64_t{tick_ms};
+  started_ = true;
+  return static_cast<double>(time_ms_) / 1000;
+}
+
+Verdict judge_state(const LowState& message) noexcept {
+  if (crc_of(message) != message.crc) return Verdict::kBadCrc;
+  const ImuState& imu = message.imu_state;
+  const bool finite = all_finite(imu.quaternion) && all_finite(imu.gyroscope) && all_finite(imu.accelerometer) &&
+                      std::all_of(message.motor_state.begin(), message.motor_state.begin() + g1::kJoints,
+                                  [](const MotorState& m) { return all_finite(floats(m.q, m.dq, m.tau_est)); });
+  return finite ? Verdict::kAccepted : Verdict::kNotFinite;
+}
+
+RobotState decode_state(const LowState& message, TickClock& clock) noexcept {
+  const ImuState& imu = message.imu_state;
+  RobotState state;
+  state.time_s = clock.time_s(message.tick);
+  state.imu_orientation = Quat(imu.quaternion[0], imu.quaternion[1], imu.quaternion[2], imu.quaternion[3]);
+  state.gyro_radps = to_vec3(imu.gyroscope);
+  state.accelerometer_mps2 = to_vec3(imu.accelerometer);
+  for (int j = 0; j < g1::kJoints; ++j) {
+    const MotorState& motor = message.motor_state[j];
+    state.q_rad[j] = motor.q;
+    state.dq_radps[j] = motor.dq;
+    state.torque_nm[j] = motor.tau_est;
+  }
+  return state;
+}
+
+LowCmd encode_command(const JointCommand& command, uint8_t mode_machine) noexcept {
+  LowCmd message;
+  message.mode_pr = kPitchRollJoints;
+  message.mode_machine = mode_machine;
+  for (int j = 0; j < g1::kJoints; ++j) {
+    MotorCmd& motor = message.motor_cmd[j];
+    motor.mode = kMotorEnabled;
+    motor.q = static_cast<float>(command.q_rad[j]);
+    motor.kp = static_cast<float>(command.kp[j]);
+    motor.kd = static_cast<float>(command.kd[j]);
+  }
+  message.crc = crc_of(message);
+  return message;
+}
+
+bool is_finite(const LowCmd& message) noexcept {
+  return std::all_of(message.motor_cmd.begin(), message.motor_cmd.begin() + g1::kJoints, [](const MotorCmd& m) {
+    return m.mode == kMotorDisabled || all_finite(floats(m.q, m.dq, m.tau, m.kp, m.kd));
+  });
+}
+
+LowState encode_state(const RobotState& state) noexcept {
+  LowState message;
+  message.mode_pr = kPitchRollJoints;
+  message.mode_machine = kG1Rev1Machine;
+  message.tick = static_cast<uint32_t>(std::llround(state.time_s * 1000));
+  ImuState& imu = message.imu_state;
+  const Quat& orientation = state.imu_orientation;
+  imu.quaternion = floats(orientation.w(), orientation.x(), orientation.y(), orientation.z());
+  imu.gyroscope = to_floats(state.gyro_radps);
+  imu.accelerometer = to_floats(state.accelerometer_mps2);
+  imu.rpy = roll_pitch_yaw_rad(orientation);
+  imu.temperature = kImuCelsius;
+  for (int j = 0; j < g1::kJoints; ++j) {
+    MotorState& motor = message.motor_state[j];
+    motor.mode = kMotorEnabled;
+    motor.q = static_cast<float>(state.q_rad[j]);
+    motor.dq = static_cast<float>(state.dq_radps[j]);
+    motor.tau_est = static_cast<float>(state.torque_nm[j]);
+    motor.temperature = {kCasingCelsius, kWindingCelsius};
+    motor.vol = kSupplyVolts;
+  }
+  message.crc = crc_of(message);
+  return message;
+}
+
+Verdict judge_command(const LowCmd& message) noexcept {
+  if (crc_of(message) != message.crc) return Verdict::kBadCrc;
+  // The model has no parallel linkages, and would mistake their motors' angles for joint angles.
+  if (message.mode_machine != kG1Rev1Machine || message.mode_pr != kPitchRollJoints) return Verdict::kWrongMode;
+  return is_finite(message) ? Verdict::kAccepted : Verdict::kNotFinite;
+}
+
+MotorTargets decode_command(const LowCmd& message) noexcept {
+  MotorTargets targets;
+  for (int j = 0; j < g1::kJoints; ++j) {
+    const MotorCmd& motor = message.motor_cmd[j];
+    if (motor.mode == kMotorDisabled) continue;
+    targets.q_rad[j] = motor.q;
+    targets.dq_radps[j] = motor.dq;
+    targets.tau_nm[j] = motor.tau;
+    targets.kp[j] = motor.kp;
+    targets.kd[j] = motor.kd;
+  }
+  return targets;
+}
+
+}  // namespace hazardctl::hg
