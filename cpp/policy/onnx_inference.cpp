@@ -16,7 +16,7 @@
 namespace hazardctl {
 namespace {
 
-constexpr int64_t kMaxTensorSize = 1 << 24;  // A damaged shape must not exhaust memory.
+constexpr int64_t kMaxTensorSize = 1U << 24U;  // A damaged shape must not exhaust memory.
 
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;

@@ -17,6 +17,7 @@ void Doorbell::ring() noexcept {
   syscall(SYS_futex, &rings_, FUTEX_WAKE_PRIVATE, INT_MAX, nullptr, nullptr, 0);
 }
 
+// NOLINTNEXTLINE(bugprone-easily-swappable-parameters)
 bool Doorbell::wait(uint32_t seen, int64_t deadline_ns) noexcept {
   const timespec deadline = to_timespec(deadline_ns);
   while (rings() == seen) {

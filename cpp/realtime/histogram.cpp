@@ -9,13 +9,14 @@ namespace hazardctl {
 int Histogram::bin_of(int64_t duration_ns) noexcept {
   if (duration_ns < kBinsPerOctave) return static_cast<int>(duration_ns);
   const int shift = 63 - __builtin_clzll(duration_ns) - kOctaveBits;
-  return std::min(shift * kBinsPerOctave + static_cast<int>(duration_ns >> shift), kBins - 1);
+  const auto mantissa = static_cast<int>(static_cast<uint64_t>(duration_ns) >> static_cast<unsigned>(shift));
+  return std::min(shift * kBinsPerOctave + mantissa, kBins - 1);
 }
 
 int64_t Histogram::upper_edge_ns(int bin) noexcept {
   const int shift = std::max(bin / kBinsPerOctave - 1, 0);
-  const int64_t mantissa = bin - shift * kBinsPerOctave;
-  return ((mantissa + 1) << shift) - 1;
+  const uint64_t mantissa = bin - shift * kBinsPerOctave;
+  return static_cast<int64_t>((mantissa + 1) << static_cast<unsigned>(shift)) - 1;
 }
 
 void Histogram::record(int64_t duration_ns) noexcept {

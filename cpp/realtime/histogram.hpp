@@ -19,7 +19,7 @@ class Histogram {
 
  private:
   static constexpr int kOctaveBits = 6;
-  static constexpr int kBinsPerOctave = 1 << kOctaveBits;
+  static constexpr int kBinsPerOctave = 1U << unsigned{kOctaveBits};
   static constexpr int kRangeBits = 31;
   static constexpr int kBins = (kRangeBits - kOctaveBits + 1) * kBinsPerOctave;
 
