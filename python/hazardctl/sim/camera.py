@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 from typing import Any
 
@@ -61,17 +62,16 @@ def world_from_camera(data: mujoco.MjData) -> NDArray[np.float64]:
 
 
 def open_gl_context(width: int, height: int) -> Any:
-    """Make a headless OpenGL context current on this thread, whatever `MUJOCO_GL` says."""
+    """Make a headless OpenGL context current on this thread: EGL, unless `MUJOCO_GL` asks for OSMesa."""
     # Mesa's software renderer otherwise starts a thread on every core, and starves the control loop.
     os.environ.setdefault("LP_NUM_THREADS", "0")
     try:
-        from mujoco.egl import GLContext
-
-        context = GLContext(width, height)
+        backend = "osmesa" if os.environ.get("MUJOCO_GL") == "osmesa" else "egl"
+        context = importlib.import_module(f"mujoco.{backend}").GLContext(width, height)
         context.make_current()
     except Exception as error:  # PyOpenGL fails in a different way for each missing library.
         raise HazardctlError(
-            f"cannot render with EGL ({' '.join(str(error).split())}); on Debian or Ubuntu, run: "
+            f"cannot open a headless OpenGL context ({' '.join(str(error).split())}); on Debian or Ubuntu, run: "
             "sudo apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libgl1 libopengl0"
         ) from error
     return context

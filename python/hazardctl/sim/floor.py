@@ -6,6 +6,7 @@ Painting costs nothing per frame, whereas OpenGL's shadows double the time of a 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -38,13 +39,15 @@ def load_photo(path: Path) -> Image:
         encoded = np.frombuffer(Path(path).read_bytes(), np.uint8)
     except OSError as error:
         raise InputError(f"cannot read floor texture {path}: {error.strerror}; give an image file") from error
-    previous_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    # A decoder's complaints would come on top of our own line. Older OpenCV keeps this switch at the top level.
+    logging: Any = getattr(cv2.utils, "logging", cv2)
+    previous_level = logging.setLogLevel(0)
     try:
         bgr = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
     except cv2.error:
         bgr = None
     finally:
-        cv2.utils.logging.setLogLevel(previous_level)
+        logging.setLogLevel(previous_level)
     if bgr is None:
         raise InputError(f"floor texture {path} is damaged or not an image; give a JPEG or PNG file")
     zoom = PHOTO_SPAN_M / TEXEL_M / max(bgr.shape[:2])
@@ -54,7 +57,7 @@ def load_photo(path: Path) -> Image:
 
 def texel_from_world(xy_m: NDArray[np.float64]) -> NDArray[np.float64]:
     """The (column, row) of world points in the floor's image, which shows +x to the right and +y up."""
-    return (xy_m - CENTRE_XY_M) * (1 / TEXEL_M, -1 / TEXEL_M) + (np.array(SIZE_XY_PX) - 1) / 2
+    return np.asarray((xy_m - CENTRE_XY_M) * (1 / TEXEL_M, -1 / TEXEL_M) + (np.array(SIZE_XY_PX) - 1) / 2)
 
 
 def paint_floor(course: Course, lighting: Lighting, rng: np.random.Generator, photo: Image | None = None) -> Image:
@@ -126,7 +129,7 @@ def _cover(polygon_px: NDArray[np.float64], zoom: int) -> tuple[tuple[slice, sli
     mask = np.zeros((rows * zoom, columns * zoom), np.uint8)
     fixed_point = np.rint(((polygon_px - low + 0.5) * zoom - 0.5) * 16).astype(np.int32)
     cv2.fillPoly(mask, [fixed_point], 255, cv2.LINE_AA if zoom == 1 else cv2.LINE_8, shift=4)
-    cover = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+    cover = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32) / np.float32(255)
     return (slice(low[1], high[1]), slice(low[0], high[0])), cover
 
 

@@ -47,7 +47,7 @@ def _courses(rows: int, columns: int, offsets: NDArray[np.float64]) -> tuple[NDA
 
 
 def _per_piece(rng: Rng, piece: NDArray[np.int32], spread: float) -> Field:
-    return rng.normal(0, spread, piece.max() + 1).astype(np.float32)[piece]
+    return np.asarray(rng.normal(0, spread, piece.max() + 1), np.float32).take(piece)
 
 
 def _cut_up(rng: Rng, surface: Field, piece: NDArray[np.int32]) -> Field:
@@ -67,7 +67,7 @@ def _wood(rng: Rng) -> Field:
     rings = np.sin(smooth(rng, 2 ** int(rng.integers(4, 7)), 8) * rng.uniform(3, 12))
     streaks = smooth(rng, 256, 2 ** int(rng.integers(3, 6))) + smooth(rng, 64, 8) * rng.uniform(0, 1.2)
     knots = _dots(rng, int(rng.integers(0, 60)), 1, 4, -0.5, 0.25)
-    return rings * log_uniform(rng, 0.01, 0.12) + streaks * log_uniform(rng, 0.02, 0.13) + knots
+    return np.asarray(rings * log_uniform(rng, 0.01, 0.12) + streaks * log_uniform(rng, 0.02, 0.13) + knots)
 
 
 def _stone(rng: Rng) -> Field:

@@ -1,0 +1,123 @@
+"""The trained part of the hazard model: a projection of DINOv2's features, and a U-Net that also sees the image."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hazardctl.perception import hazard_model
+from hazardctl.perception.dinov2 import IMAGE_SHAPE
+from hazardctl.perception.dinov2_graph import CHANNELS, PATCH_PX
+
+FEATURE_SHAPE = (IMAGE_SHAPE[0] // PATCH_PX, IMAGE_SHAPE[1] // PATCH_PX, CHANNELS)
+
+# Channels at 1/2, 1/4, 1/8 and 1/16 of the image's size.
+_WIDTHS = (16, 32, 48, 64)
+# Keeps the logarithm from amplifying noise in the dark.
+_BLACK_LEVEL = 12.0
+
+
+def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=(kernel - stride + 1) // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _double(maps: Tensor) -> Tensor:
+    return functional.interpolate(maps, scale_factor=2.0, mode="nearest")
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv = _conv(width, width)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.add(maps, self.conv(maps))
+
+
+class HazardHead(nn.Module):
+    """Maps uint8 images (n, 126, 224, 3) and their features (n, 9, 16, 384) to hazard logits (n, 126, 224)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        w2, w4, w8, w16 = _WIDTHS
+        self.projection = nn.Sequential(nn.BatchNorm2d(CHANNELS, affine=False), _conv(CHANNELS, w16, 1))
+        self.down2 = _conv(4, w2, 4, 2)
+        self.down4 = nn.Sequential(_conv(w2, w4, 3, 2), _Residual(w4))
+        self.down8 = nn.Sequential(_conv(w4, w8, 3, 2), _Residual(w8))
+        self.down16 = _conv(w8, w16, 3, 2)
+        self.context = nn.Sequential(_Residual(w16), _Residual(w16))
+        self.whole_view = nn.Conv2d(w16, w16, 1)
+        self.narrow16 = nn.Conv2d(w16, w8, 1)
+        self.up8 = nn.Sequential(_Residual(w8), nn.Conv2d(w8, w4, 1))
+        self.up4 = nn.Sequential(_Residual(w4), nn.Conv2d(w4, w2, 1))
+        self.up2 = _conv(w2, w2)
+        self.logit = nn.Conv2d(w2, 1, 1)
+        nn.init.constant_(self.logit.get_parameter("bias"), -2.5)
+
+    def forward(self, rgb: Tensor, features: Tensor) -> Tensor:
+        at2 = self.down2(_contrast(rgb))
+        at4 = self.down4(at2)
+        at8 = self.down8(at4)
+        at16 = self.down16(at8)
+        projected = self.projection(features.permute(0, 3, 1, 2))
+        at16 = at16 + functional.interpolate(projected, size=(8, 14), mode="bilinear")
+        # What is odd in one place depends on what the rest of the floor looks like.
+        at16 = self.context(at16 + self.whole_view(at16.mean(dim=(2, 3), keepdim=True)))
+        at8 = self.up8(at8 + _double(self.narrow16(at16)))
+        at4 = self.up4(at4 + _double(at8))
+        logits = self.logit(self.up2(at2 + _double(at4)))
+        return functional.interpolate(logits, scale_factor=2.0, mode="bilinear")[:, 0, 1:-1]
+
+
+def _contrast(rgb: Tensor) -> Tensor:
+    """Log colour against its surroundings, in which a stain looks alike on any floor in any light, and brightness."""
+    log_rgb = torch.log(rgb.float() + _BLACK_LEVEL)
+    # Two more rows make the height divide by 16.
+    log_rgb = torch.cat([log_rgb[:, :1], log_rgb, log_rgb[:, -1:]], dim=1).permute(0, 3, 1, 2)
+    surroundings = functional.avg_pool2d(functional.avg_pool2d(log_rgb, 16), 3, 1, 1, count_include_pad=False)
+    brightness = surroundings.mean(dim=1, keepdim=True) - 4.7
+    local = torch.cat([surroundings, brightness], dim=1).contiguous(memory_format=torch.channels_last)
+    local = functional.interpolate(local, scale_factor=16.0, mode="bilinear")
+    red, green, blue = (log_rgb - local[:, :3]).unbind(dim=1)
+    channels = [(red + green + blue) * 1.5, (red - green) * 4, (blue - green) * 4, local[:, 3] * 0.5]
+    return torch.stack(channels, dim=-1).permute(0, 3, 1, 2)
+
+
+class _Probability(nn.Module):
+    def __init__(self, head: HazardHead) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, rgb: Tensor, features: Tensor) -> Tensor:
+        return torch.sigmoid(self.head(rgb[None], features[None]))[0]
+
+
+def export_head(head: HazardHead, path: Path) -> None:
+    """Write the head as the ONNX file that `HazardModel` loads."""
+    example = (torch.zeros(IMAGE_SHAPE, dtype=torch.uint8), torch.zeros(FEATURE_SHAPE))
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but it writes opset 17 and needs no further package.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Probability(head).eval(),
+            example,
+            buffer,  # type: ignore[arg-type]
+            input_names=["rgb", "features"],
+            output_names=["probability"],
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    model.ir_version = 8
+    onnx.helper.set_model_props(model, hazard_model.METADATA)
+    draft = path.with_name(path.name + ".draft")
+    draft.write_bytes(hazard_model.seal(model.SerializeToString()))
+    draft.replace(path)

@@ -1,0 +1,58 @@
+import json
+import shutil
+
+import pytest
+
+pytest.importorskip("torch")
+
+from hazardctl.errors import InputError
+from hazardctl.perception.hazard_model import HazardModel
+from hazardctl.training import hazard_data, hazards
+
+SETTINGS = {"scenes": 1, "steps": 12, "workers": 1, "scored_courses": 0}
+
+
+@pytest.fixture(autouse=True)
+def quick_steps(monkeypatch):
+    monkeypatch.setattr(hazards, "BATCH", 3)
+    monkeypatch.setattr(hazards, "_CHECKPOINT_STEPS", 4)
+    monkeypatch.setattr(hazards, "_WARM_UP_STEPS", 1)
+
+
+def test_training_learns_and_an_interrupted_run_ends_with_the_same_model(tmp_path, monkeypatch):
+    hazards.train_hazards(tmp_path / "whole.onnx", tmp_path / "whole", **SETTINGS)
+    losses = [json.loads(line)["loss"] for line in (tmp_path / "whole" / "loss.jsonl").read_text().splitlines()]
+    assert losses[-1] < 0.9 * losses[0]
+    HazardModel(tmp_path / "whole.onnx")
+
+    shutil.copytree(tmp_path / "whole" / "views", tmp_path / "parts" / "views")
+    batch, steps = hazards._batch, []
+
+    def interrupt_once(samples, step, seed):
+        steps.append(step)
+        if len(steps) == 6:
+            raise KeyboardInterrupt
+        return batch(samples, step, seed)
+
+    monkeypatch.setattr(hazards, "_batch", interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        hazards.train_hazards(tmp_path / "parts.onnx", tmp_path / "parts", **SETTINGS)
+    hazards.train_hazards(tmp_path / "parts.onnx", tmp_path / "parts", **SETTINGS)
+    assert steps == [*range(6), *range(4, 12)]
+    assert (tmp_path / "parts.onnx").read_bytes() == (tmp_path / "whole.onnx").read_bytes()
+
+    with pytest.raises(InputError, match="belongs to a run with"):
+        hazards.train_hazards(tmp_path / "parts.onnx", tmp_path / "parts", **{**SETTINGS, "seed": 1})
+
+
+def test_training_never_uses_a_held_out_seed(tmp_path):
+    seeds = [seed for span in hazard_data._shards(tmp_path, 45, 0).values() for seed in span]
+    assert seeds == list(range(2_000_000, 2_000_045))
+    with pytest.raises(InputError, match="seed is -1"):
+        hazards.train_hazards(tmp_path / "out.onnx", tmp_path, seed=-1)
+
+
+def test_a_damaged_checkpoint_is_reported(tmp_path):
+    (tmp_path / "checkpoint.pt").write_bytes(b"not a checkpoint")
+    with pytest.raises(InputError, match="damaged; delete it"):
+        hazards.train_hazards(tmp_path / "out.onnx", tmp_path, **SETTINGS)
