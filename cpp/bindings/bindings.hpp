@@ -1,0 +1,17 @@
+// The parts of the Python module hazardctl._core.
+#pragma once
+
+#include <pybind11/eigen.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace hazardctl {
+
+namespace py = pybind11;
+
+void bind_robot(py::module_& module);
+void bind_control(py::module_& module);
+void bind_link(py::module_& module);
+void bind_training(py::module_& module);
+
+}  // namespace hazardctl

@@ -1,0 +1,8 @@
+#include "bindings/bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  hazardctl::bind_robot(module);
+  hazardctl::bind_link(module);
+  hazardctl::bind_control(module);
+  hazardctl::bind_training(module);
+}

@@ -1,0 +1,43 @@
+// One step, and the arc along which a foot takes it.
+#pragma once
+
+#include "robot/geometry.hpp"
+
+namespace hazardctl {
+
+constexpr double kStepDurationS = 0.4;
+constexpr double kStepWidthM = 0.2;
+constexpr double kStandWidthM = 0.23;
+constexpr double kMinLiftM = 0.07;
+constexpr double kMaxLiftM = 0.25;
+constexpr double kPendulumRatePerS = 3.83;  // sqrt(g / height) of a centre of mass 0.67 m up.
+
+struct Foothold {
+  Vec2 position_m = Vec2::Zero();  // The middle of the sole, in the odometry frame.
+  double yaw_rad = 0;
+  double rise_m = 0;  // Above the ground under the stance foot.
+};
+
+struct Footstep {
+  Foothold to;
+  double lift_m = kMinLiftM;
+  double duration_s = kStepDurationS;
+};
+
+// A step's phase runs from 0 to 1, with both feet down at either end.
+inline double swing_fraction(double phase) { return clamp01((phase - 0.05) / 0.9); }
+inline double swing_travel(double phase) { return smoothstep((swing_fraction(phase) - 0.05) / 0.87); }
+inline double swing_lift(double phase) { return std::sin(kPi * swing_fraction(phase)); }
+
+// Where the sole should be; z counts from the ground under the stance foot.
+inline Vec3 swing_point_m(const Foothold& from, const Footstep& step, double phase) {
+  const double travel = swing_travel(phase);
+  return with_z(from.position_m + travel * (step.to.position_m - from.position_m),
+                from.rise_m + travel * (step.to.rise_m - from.rise_m) + step.lift_m * swing_lift(phase));
+}
+
+inline double swing_yaw_rad(const Foothold& from, const Footstep& step, double phase) {
+  return from.yaw_rad + swing_travel(phase) * wrap_rad(step.to.yaw_rad - from.yaw_rad);
+}
+
+}  // namespace hazardctl

@@ -1,0 +1,149 @@
+#include "gait/gait.hpp"
+
+namespace hazardctl {
+namespace {
+
+constexpr double kLastRevisionPhase = 0.7;
+constexpr double kReviseEveryS = 0.035;
+constexpr double kRetryEveryS = 0.15;
+constexpr double kMaxHeightRateMps = 0.25;
+constexpr double kMaxYawSlipRad = 0.25;
+
+Foothold where_it_stands(const FootEstimate& foot, double rise_m) { return {foot.sole_m.head<2>(), foot.yaw_rad, rise_m}; }
+
+}  // namespace
+
+void Gait::reset(const Estimate& estimate) {
+  *this = Gait();
+  stance_.planted = where_it_stands(estimate.feet[stance_side()], 0);
+  stance_.swing_from = where_it_stands(estimate.feet[swing_side()], 0);
+  since_planned_s_ = kRetryEveryS;
+}
+
+void Gait::advance(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal) {
+  since_planned_s_ += dt_s;
+  stance_.capture_point_m = capture_point_m(estimate);
+  stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
+  if (stage_ != Stage::kStepping) {
+    stance_.swing_from.position_m += 0.3 * (estimate.feet[swing_side()].sole_m.head<2>() - stance_.swing_from.position_m);
+  }
+
+  if (stage_ == Stage::kStepping) {
+    swing(dt_s, pace, estimate, floor, goal);
+  } else if (!can_stand(0.03)) {
+    // Pushed: the foot further from the capture point is the one that can leave the ground.
+    const Vec2& capture_m = stance_.capture_point_m;
+    if ((stance_.swing_from.position_m - capture_m).norm() < (stance_.planted.position_m - capture_m).norm()) {
+      swap_feet(estimate);
+    }
+    lift_off(floor, goal);
+  } else if (stage_ == Stage::kShifting) {
+    shifted_ += dt_s / kShiftDurationS;
+    if (shifted_ >= 1) lift_off(floor, goal);
+  } else {
+    stand(estimate, floor, goal);
+  }
+
+  // The lower foot sets the height, so that both legs reach the ground.
+  const double other_rise_m = phase() < 0.3 ? stance_.swing_from.rise_m : plan_.step.to.rise_m;
+  const bool crouching = stage_ == Stage::kStanding && goal.kind == Goal::Kind::kStand;
+  const double wanted_m =
+      kPelvisHeightM + std::min(0.0, other_rise_m) - (crouching ? std::clamp(goal.crouch_m, 0.0, kMaxCrouchM) : 0);
+  const double max_change_m = (stage_ == Stage::kStepping ? 2 : 1) * kMaxHeightRateMps * dt_s;
+  pelvis_height_m_ += std::clamp(wanted_m - pelvis_height_m_, -max_change_m, max_change_m);
+}
+
+double Gait::heading_rad() const {
+  const double swing_rad = swing_yaw_rad(stance_.swing_from, plan_.step, phase());
+  return stance_.planted.yaw_rad + wrap_rad(swing_rad - stance_.planted.yaw_rad) / 2;
+}
+
+void Gait::stand(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
+  const bool walk = wants_to_walk(goal, stance_.planted.position_m);
+  plan_.step = {stance_.swing_from};
+  plan_.next = {stance_.planted};
+  plan_.blocked = plan_.blocked && walk;
+  const bool upright = pelvis_height_m_ > kPelvisHeightM + std::min(0.0, stance_.swing_from.rise_m) - 0.02;
+  if (walk && upright && since_planned_s_ >= kRetryEveryS) try_to_start(estimate, floor, goal);
+}
+
+void Gait::try_to_start(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
+  since_planned_s_ = 0;
+  Gait other = *this;
+  other.swap_feet(estimate);
+  stance_.balanced = other.stance_.balanced = true;
+  const StepPlan with_this = plan_step(stance_, floor, goal);
+  const StepPlan with_other = plan_step(other.stance_, floor, goal);
+  plan_.blocked = with_this.closing && with_other.closing;
+  if (plan_.blocked) return;
+
+  const bool swap = with_this.closing || (!with_other.closing && with_other.cost < with_this.cost);
+  if (swap) swap_feet(estimate);
+  plan_ = swap ? with_other : with_this;
+  stage_ = Stage::kShifting;
+}
+
+void Gait::lift_off(const FloorView& floor, const Goal& goal) {
+  stage_ = Stage::kStepping;
+  stance_.balanced = false;
+  shifted_ = since_planned_s_ = 0;
+  plan_ = plan_step(stance_, floor, goal);
+  first_plan_ = plan_.step.to;
+}
+
+void Gait::swing(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal) {
+  const double advance = pace * dt_s / plan_.step.duration_s;
+  stance_.phase += advance;
+  if (stance_.phase + advance / 2 >= 1) return touch_down(estimate, floor, goal);
+  if (stance_.phase > kLastRevisionPhase || since_planned_s_ < kReviseEveryS) return;
+
+  since_planned_s_ = 0;
+  stance_.swing_now_m = swing_point_m(stance_.swing_from, plan_.step, phase()).head<2>();
+  plan_ = revise_step(plan_, stance_, floor, goal);
+  // Moves the arc's start so that a new target leaves the foot's present place on it.
+  const double travel = swing_travel(phase());
+  stance_.swing_from.position_m = (stance_.swing_now_m - travel * plan_.step.to.position_m) / (1 - travel);
+}
+
+void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
+  ++steps_taken_;
+  last_target_ = plan_.step.to;
+  last_first_plan_ = first_plan_;
+  stance_.phase = 0;
+  // The planned yaw carries on, so that errors do not add up to a turn, unless the foot is far from it.
+  const FootEstimate& landed = estimate.feet[swing_side()];
+  stance_.swing_from = plan_.step.to;
+  stance_.swing_from.yaw_rad =
+      landed.yaw_rad + std::clamp(wrap_rad(plan_.step.to.yaw_rad - landed.yaw_rad), -kMaxYawSlipRad, kMaxYawSlipRad);
+  swap_feet(estimate);
+
+  const Pose2 planted(stance_.planted.position_m, stance_.planted.yaw_rad);
+  const bool side_by_side = std::abs(planted.to_local(stance_.swing_from.position_m).x()) < 0.25;
+  if (plan_.closing && side_by_side && can_stand(0)) {
+    stage_ = Stage::kStanding;
+    since_planned_s_ = 0;
+    stand(estimate, floor, goal);
+  } else {
+    lift_off(floor, goal);
+  }
+}
+
+void Gait::swap_feet(const Estimate& estimate) {
+  std::swap(stance_.planted, stance_.swing_from);
+  stance_.swing_side = stance_side();
+  stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
+  const double rise_m = stance_.planted.rise_m;
+  stance_.planted.rise_m = 0;
+  stance_.swing_from.rise_m -= rise_m;
+  pelvis_height_m_ -= rise_m;
+}
+
+bool Gait::can_stand(double margin_m) const {
+  const Vec2& from_m = stance_.planted.position_m;
+  const Vec2& to_m = stance_.swing_from.position_m;
+  const Vec2 nearest_m = from_m + nearest_fraction(from_m, to_m, stance_.capture_point_m) * (to_m - from_m);
+  const Vec2 outside_m = Pose2(nearest_m, stance_.planted.yaw_rad).to_local(stance_.capture_point_m).cwiseAbs();
+  return outside_m.x() < 0.06 + margin_m && outside_m.y() < 0.005 + margin_m;
+}
+
+}  // namespace hazardctl

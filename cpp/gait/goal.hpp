@@ -1,0 +1,32 @@
+// Where the robot is told to go.
+#pragma once
+
+#include <cstdint>
+
+#include "robot/geometry.hpp"
+
+namespace hazardctl {
+
+constexpr double kMaxCrouchM = 0.15;
+
+// A straight corridor in the odometry frame.
+struct Route {
+  Vec2 from_m = Vec2::Zero();
+  Vec2 to_m = Vec2::UnitX();
+  double width_m = 2;
+  double speed_mps = 0.5;
+
+  // x runs along the centre line, from its start.
+  Pose2 frame() const { return {from_m, std::atan2(to_m.y() - from_m.y(), to_m.x() - from_m.x())}; }
+};
+
+struct Goal {
+  enum class Kind : std::uint8_t { kStand, kVelocity, kRoute };
+
+  Kind kind = Kind::kStand;
+  double crouch_m = 0;              // While standing.
+  Vec3 velocity = Vec3::Zero();  // Forward and left in m/s, then turning in rad/s.
+  Route route;
+};
+
+}  // namespace hazardctl

@@ -1,0 +1,86 @@
+#include "gait/look_ahead.hpp"
+
+#include "robot/kinematics.hpp"
+
+namespace hazardctl {
+namespace {
+
+constexpr double kUnseenCost = 0.5;  // Small, since the camera will have seen it by the time the robot gets there.
+constexpr int kSwingStartCells = 7;  // The swing foot comes from about this far behind the stance foot.
+constexpr int kSwingEndCells = 3;    // The last of its way is the foothold's own cost.
+constexpr float kUnreachable = 1e9F;
+
+using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
+
+}  // namespace
+
+LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m, double speed_mps)
+    : centre_y_m_(centre_y_m), half_width_m_(width_m / 2) {
+  const int nx = field.cells_x();
+  const int ny = field.cells_y();
+  // Rows past the grid's end are free, so that leaving through it costs nothing more.
+  Layer<float> landing = Layer<float>::Zero(nx + kMaxStepCells, ny);
+  Layer<float> passing = landing;
+  for (int x = 0; x < nx; ++x) {
+    for (int y = 0; y < ny; ++y) {
+      const Vec2 centre_m = Vec2(x, y) * kCellM;
+      const FloorSample sole = field.under_sole(centre_m, Vec2::UnitX());
+      landing(x, y) = static_cast<float>(foothold_cost(field, sole, centre_m, Vec2::UnitX()) + lane_cost(centre_m.y()) +
+                                         (sole.seen_clearance_m < 0 ? kUnseenCost : 0));
+      passing(x, y) = static_cast<float>(lift_cost((sole.barrier_m - sole.ground_m + kLiftMarginM) / 0.75));
+    }
+  }
+
+  std::array<Layer<float>, 2> onward = {landing, landing};  // Landing on a cell, and all that follows.
+  for (auto& entries : entries_) entries.resize(nx, ny);
+  const Vec2 wanted_m(speed_mps * kStepDurationS, kStepWidthM);
+  Row swing(ny);
+  Row arrive(ny);
+  Row best(ny);
+  Eigen::Array<int, 1, Eigen::Dynamic> choice(ny);
+  for (int x = nx - 1; x >= 0; --x) {
+    for (const int stance : {kLeft, kRight}) {
+      const int across = stance == kLeft ? -1 : 1;
+      const int swing_start = std::max(0, x - kSwingStartCells);
+      swing = passing.middleRows(swing_start, std::max(1, x - kSwingEndCells - swing_start + 1)).colwise().maxCoeff();
+      best.setConstant(kUnreachable);
+      choice.setZero();
+      for (int dx = 1; dx <= kMaxStepCells; ++dx) {
+        swing = swing.max(passing.row(std::max(0, x + dx - kSwingEndCells)));
+        arrive = swing + onward[1 - stance].row(x + dx);
+        for (int dy = kMinWidthCells; dy <= kMaxWidthCells; ++dy) {
+          const auto stride = static_cast<float>(stride_cost(Vec2(dx, dy) * kCellM, wanted_m));
+          const int shift = across * dy;
+          const int code = dx * 256 + dy;
+          for (int y = std::max(0, -shift); y < std::min(ny, ny - shift); ++y) {
+            const float cost = stride + arrive[y + shift];
+            const int better = -static_cast<int>(cost < best[y]);  // A mask, so that the loop vectorises.
+            choice[y] = (code & better) | (choice[y] & ~better);
+            best[y] = std::min(cost, best[y]);
+          }
+        }
+      }
+      onward[stance].row(x) += best;
+      for (int y = 0; y < ny; ++y) {
+        entries_[stance](x, y) = {best[y], static_cast<std::int8_t>(choice[y] / 256),
+                                  static_cast<std::int8_t>(across * (choice[y] % 256))};
+      }
+    }
+  }
+}
+
+const LookAhead::Entry& LookAhead::at(int stance_side, const Vec2& stance_m) const {
+  const Layer<Entry>& entries = entries_[stance_side];
+  const auto nearest = [](double position_m, Eigen::Index cells) {
+    return std::clamp(static_cast<Eigen::Index>(std::floor(position_m / kCellM + 0.5)), Eigen::Index{0}, cells - 1);
+  };
+  return entries(nearest(stance_m.x(), entries.rows()), nearest(stance_m.y(), entries.cols()));
+}
+
+double LookAhead::lane_cost(double y_m) const {
+  const double offset_m = std::abs(y_m - centre_y_m_);
+  return 0.8 * square(offset_m) + 80 * square(std::max(0.0, offset_m - (half_width_m_ - 0.4))) +
+         (offset_m > half_width_m_ ? kHazardCost / 2 : 0);
+}
+
+}  // namespace hazardctl

@@ -1,0 +1,36 @@
+// The cheapest way down a corridor from every place that a foot can stand, by dynamic programming.
+#pragma once
+
+#include <array>
+
+#include "gait/step_costs.hpp"
+
+namespace hazardctl {
+
+// The corridor runs along the grid's x axis, and the feet point along it.
+class LookAhead {
+ public:
+  struct Entry {
+    float cost = 0;  // Of all the steps that remain.
+    std::int8_t next_x_cells = 0;
+    std::int8_t next_y_cells = 0;
+
+    Vec2 next_step_m() const { return Vec2(next_x_cells, next_y_cells) * kCellM; }
+  };
+
+  LookAhead() = default;
+  LookAhead(const FloorField& field, double centre_y_m, double width_m, double speed_mps);
+
+  bool empty() const { return entries_[0].size() == 0; }
+  const Entry& at(int stance_side, const Vec2& stance_m) const;
+
+  // Keeps the feet near the middle, and well in from the edges: odometry drifts.
+  double lane_cost(double y_m) const;
+
+ private:
+  std::array<Layer<Entry>, 2> entries_;
+  double centre_y_m_ = 0;
+  double half_width_m_ = 1;
+};
+
+}  // namespace hazardctl

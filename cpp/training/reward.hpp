@@ -1,0 +1,42 @@
+// What training pays for. It reads the simulator's truth.
+#pragma once
+
+#include "policy/walker.hpp"
+#include "sim/sensors.hpp"
+
+namespace hazardctl {
+
+// In the world.
+struct TrueFoot {
+  Vec3 sole_m = Vec3::Zero();
+  Mat3 rotation = Mat3::Identity();
+  Vec3 velocity_mps = Vec3::Zero();
+  double ground_m = 0;
+  double clearance_m = 0;
+  double danger = 0;  // From 0 to 1, as a low foot nears a hazard.
+  bool touches_hazard = false;
+};
+
+TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor);
+
+struct RewardInputs {
+  const TrueState& truth;
+  const std::array<TrueFoot, 2>& feet;
+  const Gait& gait;
+  const Pose2& odom_in_world;
+  double pace;
+  double action_change;  // Squared, of the action and of its difference.
+  double action_jerk;
+  double upper_body_action;
+};
+
+// The swing foot's distance from its arc, measured from the stance foot, in the odometry frame.
+Vec3 true_arc_error_m(const std::array<TrueFoot, 2>& feet, const Gait& gait, const Pose2& odom_in_world);
+
+// About 1 for a good policy step.
+double step_reward(const RewardInputs& in);
+
+// Paid once a step, and in proportion to its duration so that quick steps earn no more.
+double landing_reward(double miss_m, double height_m, double duration_s);
+
+}  // namespace hazardctl

@@ -1,0 +1,153 @@
+#include "training/trainee.hpp"
+
+namespace hazardctl {
+namespace {
+
+constexpr double kRouteShare = 0.8;
+constexpr double kMaxEpisodeS = 25;
+constexpr double kMapMemoryS = 1.5;  // The ground by the feet was last seen about this long ago.
+
+}  // namespace
+
+Trainee::Trainee(const FootstepSpec& spec, double scale, std::uint64_t seed)
+    : spec_(spec), scale_(scale), random_(seed), controller_(spec), sensors_(scale, seed) {}
+
+void Trainee::reset(const FloorBank& floors) {
+  follows_route_ = random_.chance(kRouteShare);
+  do {
+    floor_ = floors[random_.bits() % floors.size()];
+  } while (!place());
+  controller_ = Controller(spec_, nullptr, 0);
+  sensors_ = Sensors(scale_, random_.bits());
+  time_s_ = step_began_s_ = blocked_for_s_ = 0;
+  steps_scored_ = 0;
+  actions_.fill(JointVector::Zero());
+  map_error_m_ = Vec2::Zero();
+  map_bias_m_ = random_.within<Vec2>(0.01 + 0.02 * scale_);
+  goal_ends_s_ = random_.uniform(0.1, 0.6);
+  inputs_ = Inputs();
+  inputs_.request = Request::kStandUp;
+  tick(0);
+  update_truth();
+  follow_map();
+}
+
+bool Trainee::place() {
+  const Route& route = floor_->route;
+  const double yaw_rad = random_.uniform(-1, 1) * (follows_route_ && random_.chance(0.95) ? 0.15 : kPi);
+  const Vec2 xy_m = route.from_m + Vec2(random_.uniform(0, 0.7) * (route.to_m - route.from_m).x(), random_.uniform(-0.6, 0.6));
+  truth_ = TrueState();
+  truth_.pelvis_m = with_z(xy_m, 0);
+  truth_.orientation = yaw_rotation(yaw_rad);
+  truth_.q_rad = spec_.default_pose_rad + random_.within<JointVector>(0.015);
+  for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, floor_->truth);
+  truth_.pelvis_m.z() = feet_[kLeft].ground_m - std::min(feet_[kLeft].sole_m.z(), feet_[kRight].sole_m.z());
+  return floor_->truth.at(xy_m).clearance_m > 0.22;
+}
+
+void Trainee::act(const Action& action) {
+  controller_.act(action);
+  actions_ = {controller_.walker().action(), actions_[0], actions_[1]};
+}
+
+void Trainee::tick(double dt_s) {
+  time_s_ += dt_s;
+  inputs_.state = sensors_.read(time_s_, truth_);
+  inputs_.floor.time_s = time_s_;
+  const Gait& gait = controller_.walker().gait();
+  planned_step_m_ = gait.plan().step.to.position_m - gait.stance().planted.position_m;
+  controller_.sense(inputs_);
+}
+
+StepResult Trainee::score() {
+  update_truth();
+  const Gait& gait = controller_.walker().gait();
+  StepResult result;
+  result.reward = step_reward({truth_, feet_, gait, odom_in_world_, controller_.walker().pace(),
+                               (actions_[0] - actions_[1]).squaredNorm(),
+                               (actions_[0] - 2 * actions_[1] + actions_[2]).squaredNorm(),
+                               actions_[0].tail<g1::kJoints - g1::kWaistYaw>().squaredNorm()});
+  if (gait.steps_taken() != steps_scored_) {
+    const TrueFoot& landed = feet_[gait.stance_side()];
+    const Vec2 step_m = odom_in_world_.unrotate((landed.sole_m - feet_[gait.swing_side()].sole_m).head<2>());
+    result.landing_miss_m = (step_m - planned_step_m_).norm();
+    result.reward += landing_reward(result.landing_miss_m, landed.sole_m.z() - landed.ground_m, time_s_ - step_began_s_);
+    steps_scored_ = gait.steps_taken();
+  }
+  if (gait.phase() == 0) step_began_s_ = time_s_;
+  if (follows_route_) {
+    const double to_edge_m = floor_->route.width_m / 2 - std::abs(truth_.pelvis_m.y() - floor_->route.from_m.y());
+    result.reward -= 0.3 * clamp01(1 - to_edge_m / 0.3);
+  }
+  blocked_for_s_ = controller_.hold() == Hold::kNoSafeStep ? blocked_for_s_ + kPolicyPeriodS : 0;
+  result.ending = ending();
+  if (time_s_ >= goal_ends_s_) choose_goal();
+  follow_map();
+  return result;
+}
+
+void Trainee::update_truth() {
+  for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, floor_->truth);
+  const Estimate& estimate = controller_.estimate();
+  const Pose2 turn(Vec2::Zero(), yaw_rad_of(truth_.orientation.toRotationMatrix()) - estimate.yaw_rad);
+  odom_in_world_ = Pose2(truth_.pelvis_m.head<2>() - turn.rotate(estimate.pelvis_m.head<2>()), turn.yaw_rad());
+}
+
+// The map is off by a steady error of the camera's, and by whatever the estimator has drifted since it saw this ground.
+void Trainee::follow_map() {
+  const Vec2 pelvis_m = controller_.estimate().pelvis_m.head<2>();
+  const Pose2& grid = inputs_.floor.grid_in_odom;
+  Vec2 believed_m = truth_.pelvis_m.head<2>() + map_bias_m_;
+  if (inputs_.floor.field != nullptr) believed_m += (grid.to_local(pelvis_m) - believed_m) * (1 - kPolicyPeriodS / kMapMemoryS);
+  map_error_m_ = believed_m - truth_.pelvis_m.head<2>();
+  const Pose2 turn(Vec2::Zero(), -odom_in_world_.yaw_rad());
+  inputs_.floor = {&floor_->mapped, &floor_->look_ahead, Pose2(pelvis_m - turn.rotate(believed_m), turn.yaw_rad()), time_s_};
+  inputs_.goal.route = floor_->route;
+  inputs_.goal.route.from_m = grid.to_parent(floor_->route.from_m);
+  inputs_.goal.route.to_m = grid.to_parent(floor_->route.to_m);
+}
+
+void Trainee::choose_goal() {
+  Goal& goal = inputs_.goal;
+  const bool pause = goal.kind != Goal::Kind::kStand && random_.chance(follows_route_ ? 0.15 : 0.45);
+  goal.kind = pause ? Goal::Kind::kStand : follows_route_ ? Goal::Kind::kRoute : Goal::Kind::kVelocity;
+  goal.crouch_m = random_.chance(0.4) ? std::min(random_.uniform(0, 0.25), kMaxCrouchM) : 0;
+  goal.velocity = {random_.uniform(-0.4, 0.7), random_.uniform(-0.25, 0.25), random_.uniform(-0.8, 0.8)};
+  for (double& part : goal.velocity) part = random_.chance(0.55) ? part : 0;
+  goal_ends_s_ = time_s_ + random_.uniform(1.5, 4);
+}
+
+Ending Trainee::ending() const {
+  const double height_m = truth_.pelvis_m.z() - std::min(feet_[kLeft].ground_m, feet_[kRight].ground_m);
+  const bool upright = (truth_.orientation * Vec3::UnitZ()).z() > 0.75 && height_m > 0.45;
+  if (!upright || !controller_.balancing()) return Ending::kFall;
+  if (feet_[kLeft].touches_hazard || feet_[kRight].touches_hazard) return Ending::kHazard;
+  const Route& route = floor_->route;
+  const Vec2 along_m = truth_.pelvis_m.head<2>() - route.from_m;
+  if (std::abs(along_m.y()) > route.width_m / 2) return follows_route_ ? Ending::kOutOfCorridor : Ending::kTimeUp;
+  if (truth_.pelvis_m.x() > route.to_m.x() - 0.5) return Ending::kArrived;
+  return time_s_ > kMaxEpisodeS || blocked_for_s_ > 1.5 || along_m.x() < -0.5 ? Ending::kTimeUp : Ending::kNone;
+}
+
+void Trainee::write_privileged(float* values) const {
+  const Gait& gait = controller_.walker().gait();
+  const Estimate& estimate = controller_.estimate();
+  TermWriter out(values, kPrivilegedSize, estimate.yaw_rad + odom_in_world_.yaw_rad(), gait.swing_side());
+  const Vec3 arc_error_m = true_arc_error_m(feet_, gait, odom_in_world_);
+  const TrueFoot& swing = feet_[gait.swing_side()];
+  const TrueFoot& planted = feet_[gait.stance_side()];
+  const Vec3 capture_m = truth_.pelvis_m + truth_.imu_velocity_mps() / kPendulumRatePerS - planted.sole_m;
+  out.add("capture_point", (out.planar(capture_m.head<2>()) - Vec2(0.08, 0.08)) * 10);
+  out.add("spin", out.rotation_in_body(truth_.spin_radps) * 0.8);
+  out.add("tilt", out.vector_in_body(truth_.orientation.conjugate() * Vec3::UnitZ()).head<2>() * 12);
+  out.add("arc_error", out.spatial(with_z(odom_in_world_.rotate(arc_error_m.head<2>()), arc_error_m.z())) * 30);
+  out.add("swing_velocity", out.spatial(swing.velocity_mps));
+  out.add("stance_velocity", out.planar(planted.velocity_mps.head<2>()) * 5);
+  out.add("danger", Vec2(swing.danger, planted.danger) * 4);
+  out.add("clearance", Vec2(0.2 - swing.clearance_m, 0.2 - planted.clearance_m) * 8);
+  out.add("map_error", out.planar(map_error_m_) * 50);
+  out.add("scale", (scale_ - 0.6) * 3);
+  out.add("goal", Vec2(follows_route_ ? 1 : -1, inputs_.goal.kind == Goal::Kind::kStand ? 1 : 0));
+}
+
+}  // namespace hazardctl

@@ -1,0 +1,68 @@
+// One robot in training: the real controller behind noisy sensors, with its goals, rewards and episodes.
+#pragma once
+
+#include <vector>
+
+#include "control/controller.hpp"
+#include "training/reward.hpp"
+#include "training/training_floor.hpp"
+
+namespace hazardctl {
+
+constexpr int kPrivilegedSize = 24;
+
+enum class Ending : std::uint8_t { kNone, kTimeUp, kArrived, kFall, kHazard, kOutOfCorridor };
+
+struct StepResult {
+  double reward = 0;
+  Ending ending = Ending::kNone;
+  double landing_miss_m = -1;  // Negative unless a foot has just landed.
+};
+
+using FloorBank = std::vector<std::shared_ptr<const TrainingFloor>>;
+
+class Trainee {
+ public:
+  Trainee(const FootstepSpec& spec, double scale, std::uint64_t seed);
+
+  // Starts an episode, standing; the simulator must take up `truth()`.
+  void reset(const FloorBank& floors);
+  void act(const Action& action);
+  void tick(double dt_s);  // After the simulator has moved `truth()` on.
+  StepResult score();      // After the tick that ends a policy step.
+
+  TrueState& truth() { return truth_; }
+  Controller& controller() { return controller_; }
+  double ground_m(int side) const { return feet_[side].ground_m; }
+  void write_privileged(float* values) const;
+
+ private:
+  bool place();
+  void choose_goal();
+  void follow_map();
+  void update_truth();
+  Ending ending() const;
+
+  FootstepSpec spec_;
+  double scale_;
+  Random random_;
+  Controller controller_;
+  Sensors sensors_;
+  std::shared_ptr<const TrainingFloor> floor_;
+  TrueState truth_;
+  std::array<TrueFoot, 2> feet_;
+  Inputs inputs_;
+  Pose2 odom_in_world_;
+  Vec2 map_error_m_ = Vec2::Zero();
+  Vec2 map_bias_m_ = Vec2::Zero();
+  bool follows_route_ = true;
+  double time_s_ = 0;
+  double goal_ends_s_ = 0;
+  double step_began_s_ = 0;
+  double blocked_for_s_ = 0;
+  int steps_scored_ = 0;
+  Vec2 planned_step_m_ = Vec2::Zero();
+  std::array<JointVector, 3> actions_{};  // Newest first.
+};
+
+}  // namespace hazardctl

@@ -1,0 +1,101 @@
+"""A policy file: an ONNX network with a description of all that it was trained with."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from hazardctl import _core
+from hazardctl.errors import InputError
+from hazardctl.model_files import shipped_model
+from hazardctl.runtime.libraries import onnxruntime_library
+
+METADATA_KEY = "hazardctl"
+_JOINT_NAMES = [joint.name for joint in _core.JOINTS]
+_REMEDY = "install hazardctl again, or make a policy with `hazardctl train footstep`"
+
+
+class JointSettings(BaseModel, allow_inf_nan=False):
+    """One joint's drive. Its target is the gait's reference plus the action times the scale."""
+
+    kp: Annotated[float, Field(gt=0, le=500)]
+    kd: Annotated[float, Field(gt=0, le=20)]
+    default_rad: Annotated[float, Field(ge=-3.1, le=3.1)]
+    action_scale_rad: Annotated[float, Field(ge=0, le=1)]
+
+
+class Description(BaseModel):
+    """What a policy file says of itself."""
+
+    format_version: Literal[1]
+    kind: Literal["footstep"]
+    rate_hz: float
+    imu_frame: Literal["pelvis"]
+    mode_machines: list[int]
+    joints: dict[str, JointSettings]
+    action_joints: list[str]
+    observation_terms: list[tuple[str, int]]
+    samples: int
+
+    @classmethod
+    def of(cls, spec: _core.FootstepSpec, samples: int) -> "Description":
+        """Describe a policy trained against this release's core."""
+        columns = zip(_JOINT_NAMES, spec.kp, spec.kd, spec.default_pose_rad, spec.action_scale_rad, strict=True)
+        return cls(
+            format_version=1,
+            kind="footstep",
+            rate_hz=1 / _core.POLICY_PERIOD_S,
+            imu_frame="pelvis",
+            mode_machines=[5],
+            joints={
+                name: JointSettings(kp=kp, kd=kd, default_rad=default, action_scale_rad=scale)
+                for name, kp, kd, default, scale in columns
+            },
+            action_joints=[_JOINT_NAMES[index] for index in _core.ACTED_JOINTS],
+            observation_terms=_core.observation_terms(),
+            samples=samples,
+        )
+
+    def spec(self) -> _core.FootstepSpec:
+        """The settings in the core's joint order."""
+        spec = _core.FootstepSpec()
+        joints = [self.joints[name] for name in _JOINT_NAMES]
+        spec.kp, spec.kd, spec.default_pose_rad, spec.action_scale_rad = np.transpose(
+            [(joint.kp, joint.kd, joint.default_rad, joint.action_scale_rad) for joint in joints]
+        )
+        return spec
+
+
+def policy_path(name_or_file: str) -> Path:
+    """Resolve `--policy`: the shipped policy's name, or a file."""
+    return shipped_model("footstep.onnx") if name_or_file == "footstep" else Path(name_or_file)
+
+
+def load_controller(path: Path) -> _core.Controller:
+    """A damped controller that runs the policy in this file."""
+    if not path.is_file():
+        raise InputError(f"there is no policy file at {path}; check the path, {_REMEDY}")
+    try:
+        network = _core.OnnxInference(str(onnxruntime_library()), str(path))
+        return _core.Controller(_read_description(network.metadata(METADATA_KEY)).spec(), network)
+    except ValueError as error:
+        raise InputError(f"the policy {path} cannot be used: {error}; {_REMEDY}") from None
+
+
+def _read_description(text: str) -> Description:
+    if not text:
+        raise ValueError("it does not describe itself as a hazardctl policy")
+    try:
+        description = Description.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "description"
+        raise ValueError(f"its {place} is {first['input']!r:.40} ({first['msg']})") from None
+    expected = Description.of(_core.FootstepSpec(), 0)
+    for field in ("rate_hz", "action_joints", "observation_terms"):
+        if getattr(description, field) != getattr(expected, field):
+            raise ValueError(f"it was trained with other {field} than this release provides")
+    if missing := [name for name in _JOINT_NAMES if name not in description.joints]:
+        raise ValueError(f"it has no settings for {missing[0]}")
+    return description

@@ -1,0 +1,138 @@
+"""Trains the footstep policy: seeded, and resumable from its run folder."""
+
+import json
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tensordict import TensorDict
+
+from hazardctl import _core
+from hazardctl.errors import InputError
+from hazardctl.runtime.policy_file import Description
+from hazardctl.training.footstep_env import FootstepEnv
+from hazardctl.training.footstep_export import export_policy
+from hazardctl.training.learner import Learner
+
+_CHECKPOINT_VERSION = 1
+_HORIZON = 24
+_UPDATES_PER_SAVE = 20
+_UPDATES_PER_WORLD = 300  # Then new floors and new robots are drawn.
+_COARSE_TICK_S, _FINE_TICK_S = 0.01, 0.005
+_FINE_FROM_PROGRESS = 0.75
+_ENDINGS = [name.lower() for name in _core.Ending.__members__]
+
+
+@dataclass(frozen=True)
+class FootstepSettings:
+    """The size of a run."""
+
+    samples: int
+    seed: int
+    threads: int
+    robots: int = 1024
+    floors: int = 200
+
+
+@dataclass
+class _Tally:
+    endings: NDArray[np.int64] = field(default_factory=lambda: np.zeros(len(_ENDINGS), np.int64))
+    misses_m: list[float] = field(default_factory=list)
+    reward: float = 0.0
+
+    def add(self, robots: _core.TraineeBatch) -> None:
+        self.endings += np.bincount(robots.endings, minlength=len(_ENDINGS))
+        self.misses_m += robots.landing_misses_m[robots.landing_misses_m >= 0].tolist()
+        self.reward += float(robots.rewards.sum())
+
+    def summary(self) -> dict[str, float]:
+        steps = int(self.endings.sum())
+        per_minute = self.endings / (steps * _core.POLICY_PERIOD_S / 60)
+        return {
+            "reward": self.reward / steps,
+            "median_miss_m": float(np.median(self.misses_m or [0.0])),
+            **{f"{name}_per_min": float(rate) for name, rate in zip(_ENDINGS[2:], per_minute[2:], strict=True)},
+        }
+
+
+def train_footstep(out: Path, run_dir: Path, settings: FootstepSettings, on_progress: Callable[[int], None]) -> None:
+    """Train until `settings.samples` in all, going on from the run folder's checkpoint if it has one."""
+    torch.set_num_threads(settings.threads)
+    torch.set_flush_denormal(True)
+    run_dir.mkdir(parents=True, exist_ok=True)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    checkpoint = run_dir / "checkpoint.pt"
+    torch.manual_seed(settings.seed)
+    learner = Learner(_blank_observations(settings.robots), _core.ACTION_SIZE, _HORIZON)
+    samples = _restore(learner, checkpoint) if checkpoint.exists() else 0
+    on_progress(samples)
+
+    while samples < settings.samples:
+        env = _draw_world(settings, samples)
+        tally = _Tally()
+        for update in range(1, _UPDATES_PER_WORLD + 1):
+            learner.update(_collect(env, learner, tally), samples / settings.samples)
+            samples += _HORIZON * settings.robots
+            on_progress(samples)
+            if update % _UPDATES_PER_SAVE == 0 or samples >= settings.samples:
+                _save(learner, samples, checkpoint, out)
+                with (run_dir / "curves.jsonl").open("a") as curves:
+                    noise = float(learner.actor.output_std.detach().mean())
+                    print(json.dumps({"samples": samples, **tally.summary(), "noise": noise}), file=curves)
+                tally = _Tally()
+            if samples >= settings.samples:
+                break
+    _save(learner, samples, checkpoint, out)
+
+
+def _draw_world(settings: FootstepSettings, samples: int) -> FootstepEnv:
+    rng = np.random.default_rng([settings.seed, samples])
+    torch.manual_seed(int(rng.integers(2**31)))
+    scales = np.clip(rng.uniform(-0.35, 1.5, settings.robots), 0, 1.15)
+    tick_s = _FINE_TICK_S if samples >= _FINE_FROM_PROGRESS * settings.samples else _COARSE_TICK_S
+    return FootstepEnv(scales, tick_s, settings.floors, int(rng.integers(2**31)), settings.threads)
+
+
+def _blank_observations(robots: int) -> TensorDict:
+    sizes = {"policy": _core.OBSERVATION_SIZE, "privileged": _core.PRIVILEGED_SIZE}
+    return TensorDict({name: torch.zeros(robots, size) for name, size in sizes.items()}, [robots])
+
+
+def _observe(robots: _core.TraineeBatch) -> TensorDict:
+    groups = {"policy": torch.tensor(robots.observations), "privileged": torch.tensor(robots.privileged)}
+    return TensorDict(groups, [len(robots.rewards)])
+
+
+@torch.no_grad()
+def _collect(env: FootstepEnv, learner: Learner, tally: _Tally) -> TensorDict:
+    observations = _observe(env.robots)
+    for _ in range(_HORIZON):
+        env.step(learner.ppo.act(observations).numpy())
+        observations, endings = _observe(env.robots), torch.tensor(env.robots.endings)
+        ended = endings != int(_core.Ending.NONE)
+        learner.record(observations, torch.tensor(env.robots.rewards), ended, ended & (endings < int(_core.Ending.FALL)))
+        tally.add(env.robots)
+    return observations
+
+
+def _save(learner: Learner, samples: int, checkpoint: Path, out: Path) -> None:
+    partial = checkpoint.with_suffix(".partial")
+    torch.save({"format_version": _CHECKPOINT_VERSION, "samples": samples, **learner.ppo.save()}, partial)
+    partial.replace(checkpoint)
+    layers = [layer for layer in learner.actor.mlp if isinstance(layer, torch.nn.Linear)]
+    export_policy(layers, Description.of(_core.FootstepSpec(), samples), out)
+
+
+def _restore(learner: Learner, checkpoint: Path) -> int:
+    try:
+        state = torch.load(checkpoint)
+        if state["format_version"] != _CHECKPOINT_VERSION:
+            raise InputError(f"{checkpoint} has format {state['format_version']}, not {_CHECKPOINT_VERSION}; upgrade hazardctl")
+        learner.ppo.load(state, None, strict=True)
+    except (RuntimeError, KeyError, EOFError, OSError, pickle.UnpicklingError):
+        raise InputError(f"{checkpoint} is not a whole footstep checkpoint; move it away or use another --run-dir") from None
+    return int(state["samples"])

@@ -1,0 +1,102 @@
+"""Many robots in MuJoCo, each under the real controller with the network left out."""
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+from numpy.typing import NDArray
+
+from hazardctl import _core
+from hazardctl.sim.perturbation import Dynamics, Pushes
+from hazardctl.sim.robot_model import FOOT_LINKS, JOINT_NAMES, add_motors, robot_spec
+from hazardctl.training.footstep_floors import training_floor
+
+# The policy's joints, and the waist's two that sway under the trunk's weight.
+_JOINTS = sorted({*_core.ACTED_JOINTS, JOINT_NAMES.index("waist_roll_joint"), JOINT_NAMES.index("waist_pitch_joint")})
+_SOLE_CORNERS_M = [(-0.048, 0.018), (-0.048, -0.018), (0.12, 0.024), (0.12, -0.024)]
+_CORNER_RADIUS_M = 0.01
+_BENCHMARK_STEP_S = 0.002
+_PUSH_INTERVAL_S = (1.5, 4.5)  # Oftener than the benchmark, since pushes are what there is to learn.
+
+
+class FootstepEnv:
+    """Physics and control both step at `tick_s`; `scales` has each robot's perturbation scale."""
+
+    def __init__(self, scales: NDArray[np.float64], tick_s: float, floors: int, seed: int, threads: int) -> None:
+        rng = np.random.default_rng(seed)
+        self.spec = _core.FootstepSpec()
+        self._tick_s, self._time_s = tick_s, 0.0
+        model = _reduced_model(self.spec, tick_s)
+        self._batch = Batch(model, len(scales), threads)
+        dynamics = Dynamics.draw(rng, scales, model.nu)
+        self._randomise(model, dynamics, rng)
+        self._pushes = Pushes(rng, scales, _PUSH_INTERVAL_S)
+        self._arrays = [self._batch.bind(name) for name in ("qpos", "qvel", "ctrl", "actuator_force")]
+        self._ground_m = self._batch.bind("mocap_pos")[:, :, 2]
+        bank = [training_floor(rng) for _ in range(floors)]
+        self.robots = _core.TraineeBatch(self.spec, bank, _JOINTS, scales, dynamics.delay_s, tick_s, seed, threads)
+        self.robots.reset(*self._arrays)
+
+    def step(self, actions: NDArray[np.float32]) -> None:
+        """Run one policy step; the results are in `robots`."""
+        self._ground_m[:] = self.robots.ground_m
+        self.robots.act(actions, *self._arrays)
+        for ticks_left in reversed(range(round(_core.POLICY_PERIOD_S / self._tick_s))):
+            self._pushes.apply(self._time_s, self._tick_s, self._arrays[1])
+            self._batch.step()
+            self._time_s += self._tick_s
+            self.robots.tick(ticks_left == 0, *self._arrays)
+
+    def _randomise(self, model: mujoco.MjModel, dynamics: Dynamics, rng: np.random.Generator) -> None:
+        field = self._batch.expand
+        dynamics.apply(model, field, self._batch.bind("xfrc_applied"))
+        kp = self.spec.kp[_JOINTS] * dynamics.kp_factor * dynamics.motor_factor
+        kd = self.spec.kd[_JOINTS] * dynamics.kd_factor * dynamics.motor_factor
+        field("actuator_gainprm")[:, :, 0] = kp
+        field("actuator_biasprm")[:, :, 1] = -kp
+        field("actuator_biasprm")[:, :, 2] = -kd
+        # Inertia of step times damping integrates the damping implicitly, in a form that the contact solver sees too.
+        field("dof_armature")[:, 6:] += kd * (self._tick_s - _BENCHMARK_STEP_S / 2)
+        # Descriptions of the G1 differ by this much in the sole's corners.
+        corners = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_SPHERE)
+        field("geom_pos")[:, corners, :2] += rng.uniform(-0.004, 0.004, (len(kp), len(corners), 2))
+        self._batch.set_const()
+
+
+def _reduced_model(policy: _core.FootstepSpec, tick_s: float) -> mujoco.MjModel:
+    """The robot with its idle joints frozen and four contacts a sole. Each foot has a floor of its own to move."""
+    spec = robot_spec()
+    for index, name in enumerate(JOINT_NAMES):
+        if index not in _JOINTS:
+            joint, turn, frozen = spec.joint(name), np.zeros(4), np.zeros(4)
+            mujoco.mju_axisAngle2Quat(turn, joint.axis, policy.default_pose_rad[index])
+            mujoco.mju_mulQuat(frozen, joint.parent.quat, turn)
+            joint.parent.quat = frozen
+            spec.delete(joint)
+    for exclude in list(spec.excludes):
+        spec.delete(exclude)
+
+    shins = {side: spec.body(f"{side}_knee_link").geoms[0] for side in ("left", "right")}
+    for geom in list(spec.geoms):
+        geom.contype = geom.conaffinity = 0
+        if geom not in shins.values():
+            spec.delete(geom)
+    for side, link in zip(shins, FOOT_LINKS, strict=True):
+        shins[side].name = f"{side}_shin"
+        foot = spec.body(link)
+        height_m = _core.SOLE_IN_FOOT_M[2] + _CORNER_RADIUS_M
+        bit = 1 if side == "left" else 2
+        for xy_m in _SOLE_CORNERS_M:
+            foot.add_geom(size=(_CORNER_RADIUS_M, 0, 0), pos=(*xy_m, height_m), contype=bit, conaffinity=0)
+        capsule = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "size": (0.035, 0, 0), "fromto": (-0.03, 0, 0, 0.11, 0, 0)}
+        foot.add_geom(name=f"{side}_foot", contype=0, conaffinity=0, **capsule)
+        floor = spec.worldbody.add_body(mocap=True)
+        floor.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=0, conaffinity=bit)
+    for part in ("shin", "foot"):
+        spec.add_pair(geomname1=f"left_{part}", geomname2=f"right_{part}")
+
+    add_motors(spec)
+    spec.compiler.fusestatic = True
+    spec.option.timestep = tick_s
+    spec.option.iterations, spec.option.ls_iterations, spec.option.tolerance = 5, 6, 1e-4
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_ISLAND
+    return spec.compile()

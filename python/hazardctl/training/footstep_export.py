@@ -1,0 +1,33 @@
+"""Writes a trained actor as a policy file."""
+
+from pathlib import Path
+
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+
+from hazardctl.runtime.policy_file import METADATA_KEY, Description
+
+# Old enough for the last ONNX Runtime on Python 3.10.
+_OPSET, _IR_VERSION = 17, 8
+
+
+def export_policy(layers: list[torch.nn.Linear], description: Description, path: Path) -> None:
+    """Write linear layers with ELU between them."""
+    nodes, weights, value = [], [], "observation"
+    for index, layer in enumerate(layers):
+        names = [f"weight_{index}", f"bias_{index}"]
+        weights += map(numpy_helper.from_array, (layer.weight.detach().numpy(), layer.bias.detach().numpy()), names)
+        output = "action" if layer is layers[-1] else f"linear_{index}"
+        nodes.append(helper.make_node("Gemm", [value, *names], [output], transB=1))
+        if output != "action":
+            value = f"hidden_{index}"
+            nodes.append(helper.make_node("Elu", [output], [value]))
+    observation = helper.make_tensor_value_info("observation", TensorProto.FLOAT, [1, layers[0].in_features])
+    action = helper.make_tensor_value_info("action", TensorProto.FLOAT, [1, layers[-1].out_features])
+    graph = helper.make_graph(nodes, "footstep", [observation], [action], weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    helper.set_model_props(model, {METADATA_KEY: description.model_dump_json()})
+    partial = path.with_name(path.name + ".partial")
+    onnx.save(model, partial, format="protobuf")
+    partial.replace(path)
