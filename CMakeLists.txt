@@ -42,6 +42,10 @@ if(HAZARDCTL_PYTHON)
   target_compile_options(_core PRIVATE -O1)
   target_link_libraries(_core PRIVATE hazardctl_core)
   install(TARGETS _core DESTINATION hazardctl)
+  # An editable install reads the checkout's own models.
+  if(NOT SKBUILD_STATE STREQUAL "editable")
+    install(DIRECTORY models/ DESTINATION hazardctl/models FILES_MATCHING PATTERN "*.onnx" PATTERN "*.md")
+  endif()
 endif()
 
 if(HAZARDCTL_TESTS)

@@ -8,8 +8,10 @@
 namespace hazardctl {
 
 namespace py = pybind11;
+using Released = py::call_guard<py::gil_scoped_release>;
 
 void bind_robot(py::module_& module);
+void bind_floor(py::module_& module);
 void bind_control(py::module_& module);
 void bind_link(py::module_& module);
 void bind_training(py::module_& module);

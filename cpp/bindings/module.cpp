@@ -3,6 +3,7 @@
 PYBIND11_MODULE(_core, module) {
   hazardctl::bind_robot(module);
   hazardctl::bind_link(module);
+  hazardctl::bind_floor(module);
   hazardctl::bind_control(module);
   hazardctl::bind_training(module);
 }

@@ -1,5 +1,4 @@
 #include "bindings/bindings.hpp"
-#include "robot/kinematics.hpp"
 #include "sim/sensors.hpp"
 
 namespace hazardctl {
@@ -32,9 +31,6 @@ void bind_figures(py::module_& module) {
   module.attr("CAPSULES") = g1::kCapsuleTable;
   module.attr("SOLE_IN_FOOT_M") = g1::kSoleInFootM;
   module.attr("SOLE_HALF_SIZE_M") = py::make_tuple(g1::kSoleHalfLengthM, g1::kSoleHalfWidthM);
-  module.def("sole_in_pelvis_m", [](int side, const JointVector& q_rad) {
-    return leg_pose(side == kLeft ? kLeft : kRight, leg_of(q_rad, side == kLeft ? kLeft : kRight)).sole_m;
-  });
 }
 
 }  // namespace

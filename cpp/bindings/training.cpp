@@ -4,7 +4,6 @@
 namespace hazardctl {
 
 void bind_training(py::module_& module) {
-  using Released = py::call_guard<py::gil_scoped_release>;
   module.attr("PRIVILEGED_SIZE") = kPrivilegedSize;
   py::enum_<Ending>(module, "Ending")
       .value("NONE", Ending::kNone)
@@ -24,13 +23,22 @@ void bind_training(py::module_& module) {
                        const std::vector<double>& delays_s, double tick_s, std::uint64_t seed, int threads) {
         return TraineeBatch(spec, {floors.begin(), floors.end()}, joints, scales, delays_s, tick_s, seed, threads);
       }))
-      .def("reset", [](TraineeBatch& batch, const RowsRef& qpos, const RowsRef& qvel, const RowsRef& target_rad,
-                       const Torques& torque_nm) { batch.reset({qpos, qvel, target_rad, torque_nm}); }, Released())
-      .def("act", [](TraineeBatch& batch, const Eigen::Ref<const Rows<float>>& actions, const RowsRef& qpos,
-                     const RowsRef& qvel, const RowsRef& target_rad,
-                     const Torques& torque_nm) { batch.act(actions, {qpos, qvel, target_rad, torque_nm}); }, Released())
-      .def("tick", [](TraineeBatch& batch, bool last, const RowsRef& qpos, const RowsRef& qvel, const RowsRef& target_rad,
-                      const Torques& torque_nm) { batch.tick({qpos, qvel, target_rad, torque_nm}, last); }, Released())
+      .def(
+          "reset",
+          [](TraineeBatch& batch, const RowsRef& qpos, const RowsRef& qvel, const RowsRef& target_rad,
+             const Torques& torque_nm) { batch.reset({qpos, qvel, target_rad, torque_nm}); },
+          Released())
+      .def(
+          "act",
+          [](TraineeBatch& batch, const Eigen::Ref<const Rows<float>>& actions, const RowsRef& qpos,
+             const RowsRef& qvel, const RowsRef& target_rad,
+             const Torques& torque_nm) { batch.act(actions, {qpos, qvel, target_rad, torque_nm}); },
+          Released())
+      .def(
+          "tick",
+          [](TraineeBatch& batch, bool last, const RowsRef& qpos, const RowsRef& qvel, const RowsRef& target_rad,
+             const Torques& torque_nm) { batch.tick({qpos, qvel, target_rad, torque_nm}, last); },
+          Released())
       .def_readonly("observations", &TraineeBatch::observations)
       .def_readonly("privileged", &TraineeBatch::privileged)
       .def_readonly("rewards", &TraineeBatch::rewards)

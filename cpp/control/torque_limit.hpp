@@ -12,7 +12,8 @@ inline void limit_torque(const RobotState& state, JointCommand& command) noexcep
   for (int joint = 0; joint < g1::kJoints; ++joint) {
     const double kp = command.kp[joint];
     const double limit_nm = g1::kJointTable[joint].torque_limit_nm;
-    const double torque_nm = kp * (command.q_rad[joint] - state.q_rad[joint]) - command.kd[joint] * state.dq_radps[joint];
+    const double torque_nm =
+        kp * (command.q_rad[joint] - state.q_rad[joint]) - command.kd[joint] * state.dq_radps[joint];
     if (kp > 0) command.q_rad[joint] += (std::clamp(torque_nm, -limit_nm, limit_nm) - torque_nm) / kp;
   }
 }

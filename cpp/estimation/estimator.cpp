@@ -13,7 +13,7 @@ constexpr double kPlantedFootNoise = 1e-5;   // m^2/s
 constexpr double kFreeFootNoise = 1.0;       // m^2/s
 
 constexpr double kContactLoadN = 80;
-constexpr double kContactShare = 0.4;     // A foot with less of the load may already be rolling or sliding.
+constexpr double kContactShare = 0.4;      // A foot with less of the load may already be rolling or sliding.
 constexpr double kContactSettleS = 0.015;  // A landing foot still moves for a moment.
 constexpr double kMaxUnsupportedS = 0.4;
 constexpr double kMaxInnovationM = 0.08;

@@ -9,7 +9,9 @@ constexpr double kRetryEveryS = 0.15;
 constexpr double kMaxHeightRateMps = 0.25;
 constexpr double kMaxYawSlipRad = 0.25;
 
-Foothold where_it_stands(const FootEstimate& foot, double rise_m) { return {foot.sole_m.head<2>(), foot.yaw_rad, rise_m}; }
+Foothold where_it_stands(const FootEstimate& foot, double rise_m) {
+  return {foot.sole_m.head<2>(), foot.yaw_rad, rise_m};
+}
 
 }  // namespace
 
@@ -25,7 +27,8 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
   stance_.capture_point_m = capture_point_m(estimate);
   stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
   if (stage_ != Stage::kStepping) {
-    stance_.swing_from.position_m += 0.3 * (estimate.feet[swing_side()].sole_m.head<2>() - stance_.swing_from.position_m);
+    stance_.swing_from.position_m +=
+        0.3 * (estimate.feet[swing_side()].sole_m.head<2>() - stance_.swing_from.position_m);
   }
 
   if (stage_ == Stage::kStepping) {
@@ -107,7 +110,6 @@ void Gait::swing(double dt_s, double pace, const Estimate& estimate, const Floor
 
 void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   ++steps_taken_;
-  last_target_ = plan_.step.to;
   last_first_plan_ = first_plan_;
   stance_.phase = 0;
   // The planned yaw carries on, so that errors do not add up to a turn, unless the foot is far from it.

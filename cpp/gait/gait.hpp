@@ -34,8 +34,9 @@ class Gait {
   bool blocked() const { return plan_.blocked; }
 
   int steps_taken() const { return steps_taken_; }
-  const Foothold& last_target() const { return last_target_; }        // Of the step that landed last,
-  const Foothold& last_first_plan() const { return last_first_plan_; }  // and as planned when its foot lifted.
+  const Foothold& last_first_plan() const {
+    return last_first_plan_;
+  }  // Of the step that landed last, as its foot lifted.
 
  private:
   void stand(const Estimate& estimate, const FloorView& floor, const Goal& goal);
@@ -50,7 +51,6 @@ class Gait {
   Stance stance_;
   StepPlan plan_;
   Foothold first_plan_;
-  Foothold last_target_;
   Foothold last_first_plan_;
   double shifted_ = 0;
   double pelvis_height_m_ = kPelvisHeightM;

@@ -24,7 +24,7 @@ struct Goal {
   enum class Kind : std::uint8_t { kStand, kVelocity, kRoute };
 
   Kind kind = Kind::kStand;
-  double crouch_m = 0;              // While standing.
+  double crouch_m = 0;           // While standing.
   Vec3 velocity = Vec3::Zero();  // Forward and left in m/s, then turning in rad/s.
   Route route;
 };

@@ -107,8 +107,9 @@ void LegReference::update(const Gait& gait, const Estimate& estimate, const Bala
     // The floor pushes from the centre of pressure through the centre of mass.
     const Vec3 pressure_m = with_z(balance.pressure_in_sole_m, 0);
     Vec3 lean = estimate.com_m - (sole_m + pressure_m);
-    if (!stepping) lean.head<2>() += sole_m.head<2>() - stance.planted.position_m -
-                                     balance.swing_load * (stance.swing_from.position_m - stance.planted.position_m);
+    if (!stepping)
+      lean.head<2>() += sole_m.head<2>() - stance.planted.position_m -
+                        balance.swing_load * (stance.swing_from.position_m - stance.planted.position_m);
     const Vec3 floor_n = load * kWeightN * lean / std::max(lean.z(), 0.4);
     LegVector wrench;
     wrench << pelvis_from_odom * (inertial_n - floor_n), -pelvis_from_odom * pressure_m.cross(floor_n);

@@ -10,7 +10,7 @@ namespace {
 constexpr double kUnseenCost = 40;  // Below a hazard's: when balance demands a step, unseen ground comes first.
 constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
-constexpr double kReviseAboveCost = 2;
+constexpr double kReviseAboveCost = 3.5;
 constexpr double kChangeOfMindCost = 2;
 constexpr double kSwingSpeedMps = 2.5;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -149,7 +149,7 @@ class StepSearch {
   void predict_capture_point() {
     constexpr std::array<std::array<double, 2>, 3> kTimingsAndCosts = {{{1, 0}, {0.65, 0.8}, {1.25, 0.5}}};
     const Vec2 ankle_authority_m(0.055, 0.025);
-    const Vec2 next_step_authority_m(0.04, 0.025);
+    const Vec2 next_step_authority_m(0.07, 0.035);
     const Vec2 offset_m = capture_offset_m({next_wanted_m_.x(), -next_wanted_m_.y()});
     remaining_s_ = (1 - stance_.phase) * kStepDurationS;
     for (std::size_t i = 0; i < reaches_.size(); ++i) {
@@ -235,8 +235,10 @@ StepPlan revise_step(const StepPlan& current, const Stance& stance, const FloorV
   if (kept.safe && search.balance_cost(step_m) < kReviseAboveCost) return current;
 
   StepPlan best = search.best();
-  if (!best.safe && !closing) best = closing_step(stance, floor, goal, true);
-  else if (best.cost + kChangeOfMindCost > kept.cost) return current;
+  if (!best.safe && !closing)
+    best = closing_step(stance, floor, goal, true);
+  else if (best.cost + kChangeOfMindCost > kept.cost)
+    return current;
   // The foot is on its way: its arc may rise, but neither sinks nor changes its pace.
   best.step.lift_m = std::max(best.step.lift_m, current.step.lift_m);
   best.step.duration_s = current.step.duration_s;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr float kCell = static_cast<float>(kCellM);
 constexpr float kFar = static_cast<float>(kMaxClearanceM);
-constexpr int kBarrierCells = 2;  // The barrier keeps its full height for half a sole's width and a little more,
+constexpr int kBarrierCells = 2;    // The barrier keeps its full height for half a sole's width and a little more,
 constexpr float kBarrierSlope = 4;  // and then falls away steeply.
 
 // Replaces each value by the least, within `reach` cells along each axis in turn, of a value plus its penalty.

@@ -24,8 +24,8 @@ FootstepSpec::FootstepSpec()
 
 JointVector mirror_joints(const JointVector& values) {
   JointVector mirrored;
-  mirrored << leg_of(values, kRight), leg_of(values, kLeft), values.segment<3>(g1::kWaistYaw), values.tail<kArmJoints>(),
-      values.segment<kArmJoints>(g1::kLeftShoulderPitch);
+  mirrored << leg_of(values, kRight), leg_of(values, kLeft), values.segment<3>(g1::kWaistYaw),
+      values.tail<kArmJoints>(), values.segment<kArmJoints>(g1::kLeftShoulderPitch);
   for (int joint = 0; joint < g1::kJoints; ++joint) {
     if (g1::kJointTable[joint].axis != 1) mirrored[joint] = -mirrored[joint];
   }

@@ -15,7 +15,11 @@ class TermWriter {
  public:
   // Lists the terms in `layout`, where one is given. Values past `size` are dropped.
   TermWriter(float* values, int size, double heading_rad, int swing_side, TermLayout* layout = nullptr)
-      : values_(values), size_(size), heading_(Vec2::Zero(), heading_rad), sign_(side_sign(swing_side)), layout_(layout) {}
+      : values_(values),
+        size_(size),
+        heading_(Vec2::Zero(), heading_rad),
+        sign_(side_sign(swing_side)),
+        layout_(layout) {}
 
   template <class Derived>
   void add(const char* name, const Eigen::MatrixBase<Derived>& term) {

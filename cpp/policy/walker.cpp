@@ -41,7 +41,8 @@ void Walker::observe(double dt_s, const RobotState& state, const Estimate& estim
 }
 
 JointVector Walker::act(const Action& action) {
-  const Eigen::Matrix<double, kActionSize, 1> bounded = action.cwiseMax(-kMaxAction).cwiseMin(kMaxAction).cast<double>();
+  const Eigen::Matrix<double, kActionSize, 1> bounded =
+      action.cwiseMax(-kMaxAction).cwiseMin(kMaxAction).cast<double>();
   action_.setZero();
   action_(kActedJoints) = bounded.head<kActedCount>();
   if (gait_.swing_side() == kRight) action_ = mirror_joints(action_);
@@ -84,7 +85,8 @@ void Walker::write_gait(TermWriter& out, const Estimate& estimate, const Goal& g
   out.add("next_step",
           with_z(out.planar(next.to.position_m - step.to.position_m) - Vec2(0.15, -0.2), next.to.rise_m) * 8);
   out.add("swing", with_z(out.planar(step.to.position_m - gait_.stance().swing_from.position_m) - Vec2(0.3, 0),
-                          2 * gait_.stance().swing_from.rise_m) * 5);
+                          2 * gait_.stance().swing_from.rise_m) *
+                       5);
   out.add("lifts", Vec2(step.lift_m - kMinLiftM, next.lift_m - kMinLiftM) * 15);
   out.add("duration", (step.duration_s - kStepDurationS) * 20);
   out.add("yaws", Vec2(out.yaw(step.to.yaw_rad), out.yaw(gait_.heading_rad())) * 5);
@@ -130,7 +132,8 @@ void Walker::write_floor(TermWriter& out, const FloorView& floor) const {
   probe("floor_swing_soon", swing_m(0.15));
   probe("floor_swing_later", swing_m(0.35));
   probe("floor_at_target", plan.step.to.position_m);
-  probe("floor_at_capture", plan.step.to.position_m + 0.5 * (balance_.free_capture_point_m - balance_.wanted_capture_point_m));
+  probe("floor_at_capture",
+        plan.step.to.position_m + 0.5 * (balance_.free_capture_point_m - balance_.wanted_capture_point_m));
   probe("floor_at_stance", stance.planted.position_m);
 }
 

@@ -5,8 +5,8 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kMaxReachM = 0.648;    // Hip to ankle, a little short of straight.
-constexpr double kMinKneeRad = 0.25;    // Keeps the solver off the backward-bent branch.
+constexpr double kMaxReachM = 0.648;  // Hip to ankle, a little short of straight.
+constexpr double kMinKneeRad = 0.25;  // Keeps the solver off the backward-bent branch.
 constexpr double kMaxIterateRad = 0.5;
 
 // Moves a parent's pose on to its child, through one joint.

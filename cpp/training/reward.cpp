@@ -18,8 +18,9 @@ TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor) {
   TrueFoot foot;
   foot.sole_m = truth.pelvis_m + truth.orientation * leg.sole_m;
   foot.rotation = truth.orientation * leg.foot_rotation;
-  foot.velocity_mps = truth.velocity_mps + truth.orientation * (truth.spin_radps.cross(leg.sole_m) +
-                                                                leg.jacobian.topRows<3>() * leg_of(truth.dq_radps, side));
+  foot.velocity_mps =
+      truth.velocity_mps + truth.orientation * (truth.spin_radps.cross(leg.sole_m) +
+                                                leg.jacobian.topRows<3>() * leg_of(truth.dq_radps, side));
   const FloorSample centre = floor.at(foot.sole_m.head<2>());
   foot.ground_m = centre.ground_m;
   foot.clearance_m = centre.clearance_m;
@@ -47,7 +48,8 @@ TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor) {
 Vec3 true_arc_error_m(const std::array<TrueFoot, 2>& feet, const Gait& gait, const Pose2& odom_in_world) {
   const TrueFoot& planted = feet[gait.stance_side()];
   const Vec3& swing_m = feet[gait.swing_side()].sole_m;
-  const Vec2 in_odom_m = gait.stance().planted.position_m + odom_in_world.unrotate((swing_m - planted.sole_m).head<2>());
+  const Vec2 in_odom_m =
+      gait.stance().planted.position_m + odom_in_world.unrotate((swing_m - planted.sole_m).head<2>());
   return with_z(in_odom_m, swing_m.z() - planted.ground_m) -
          swing_point_m(gait.stance().swing_from, gait.plan().step, gait.phase());
 }
@@ -67,18 +69,24 @@ double step_reward(const RewardInputs& in) {
     const double error_m = true_arc_error_m(in.feet, gait, in.odom_in_world).norm();
     reward += 0.14 * closeness(error_m, 0.1) + 0.14 * closeness(error_m, 0.03);
     reward -= 0.15 * square(std::log(in.pace));
+    // Sideways speed counts for less, since the body must sway and swerve.
+    const Vec2 speed_error_mps =
+        Pose2(Vec2::Zero(), gait.heading_rad())
+            .unrotate(in.odom_in_world.unrotate(in.truth.imu_velocity_mps().head<2>()) - in.wanted_velocity_mps);
+    reward += 0.2 * std::exp(-speed_error_mps.cwiseQuotient(Vec2(0.3, 0.6)).squaredNorm()) - 0.05;
     // A foot that skims the floor scuffs, and one that comes down fast bounces.
     const double low = closeness(std::max(0.0, swing.sole_m.z() - swing.ground_m), 0.015);
     reward -= 0.04 * low * std::min(swing.velocity_mps.squaredNorm(), 4.0);
   } else {
     reward += 0.2 * closeness(swing.velocity_mps.norm(), 0.1);
     const bool standing = gait.stage() == Gait::Stage::kStanding;
-    reward += standing ? 0.15 * closeness(in.truth.velocity_mps.norm(), 0.08) : 0.1;
+    reward += 0.15 + (standing ? 0.15 * closeness(in.truth.velocity_mps.norm(), 0.08) : 0.1);
   }
   reward += 0.1 * closeness(planted.velocity_mps.norm(), 0.1);
   const double swing_yaw = swing_yaw_rad(gait.stance().swing_from, gait.plan().step, gait.phase());
   reward += 0.06 * closeness(yaw_error_rad(swing.rotation, swing_yaw) +
-                                 yaw_error_rad(planted.rotation, gait.stance().planted.yaw_rad), 0.2);
+                                 yaw_error_rad(planted.rotation, gait.stance().planted.yaw_rad),
+                             0.2);
   reward += 0.07 * closeness(tilt(swing.rotation) + 2 * tilt(planted.rotation), 0.25);
   reward += 0.1 * std::exp(-square(tilt(pelvis) / 0.12));
   reward += 0.04 * std::exp(-square(yaw_error_rad(pelvis, gait.heading_rad()) / 0.2));
@@ -90,9 +98,11 @@ double step_reward(const RewardInputs& in) {
   return std::max(reward, 0.1) - 0.45 * std::max(swing.danger, planted.danger);
 }
 
-double landing_reward(double miss_m, double height_m, double duration_s) {
-  return (2.5 * closeness(miss_m, 0.025) + 1.5 * closeness(miss_m, 0.1)) * closeness(std::max(height_m, 0.0), 0.03) *
-         duration_s / kStepDurationS;
+double landing_reward(const Landing& landing) {
+  const double placed = 1.5 * closeness(landing.miss_m, 0.03) + 1.5 * closeness(landing.first_plan_miss_m, 0.025) +
+                        1.2 * closeness(landing.first_plan_miss_m, 0.1);
+  return (placed * closeness(std::max(landing.height_m, 0.0), 0.03) + 2 * closeness(landing.capture_miss_m, 0.05)) *
+         landing.duration_s / kStepDurationS;
 }
 
 }  // namespace hazardctl

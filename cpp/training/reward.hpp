@@ -24,6 +24,7 @@ struct RewardInputs {
   const std::array<TrueFoot, 2>& feet;
   const Gait& gait;
   const Pose2& odom_in_world;
+  Vec2 wanted_velocity_mps;  // In the odometry frame.
   double pace;
   double action_change;  // Squared, of the action and of its difference.
   double action_jerk;
@@ -36,7 +37,16 @@ Vec3 true_arc_error_m(const std::array<TrueFoot, 2>& feet, const Gait& gait, con
 // About 1 for a good policy step.
 double step_reward(const RewardInputs& in);
 
+struct Landing {
+  double miss_m;
+  double
+      first_plan_miss_m;  // The planner follows a robot that is off balance; this keeps the policy from leaning on it.
+  double capture_miss_m;
+  double height_m;
+  double duration_s;
+};
+
 // Paid once a step, and in proportion to its duration so that quick steps earn no more.
-double landing_reward(double miss_m, double height_m, double duration_s);
+double landing_reward(const Landing& landing);
 
 }  // namespace hazardctl

@@ -35,7 +35,8 @@ void Trainee::reset(const FloorBank& floors) {
 bool Trainee::place() {
   const Route& route = floor_->route;
   const double yaw_rad = random_.uniform(-1, 1) * (follows_route_ && random_.chance(0.95) ? 0.15 : kPi);
-  const Vec2 xy_m = route.from_m + Vec2(random_.uniform(0, 0.7) * (route.to_m - route.from_m).x(), random_.uniform(-0.6, 0.6));
+  const Vec2 xy_m =
+      route.from_m + Vec2(random_.uniform(0, 0.7) * (route.to_m - route.from_m).x(), random_.uniform(-0.6, 0.6));
   truth_ = TrueState();
   truth_.pelvis_m = with_z(xy_m, 0);
   truth_.orientation = yaw_rotation(yaw_rad);
@@ -55,7 +56,8 @@ void Trainee::tick(double dt_s) {
   inputs_.state = sensors_.read(time_s_, truth_);
   inputs_.floor.time_s = time_s_;
   const Gait& gait = controller_.walker().gait();
-  planned_step_m_ = gait.plan().step.to.position_m - gait.stance().planted.position_m;
+  plan_before_tick_ = gait.plan();
+  planted_before_tick_m_ = gait.stance().planted.position_m;
   controller_.sense(inputs_);
 }
 
@@ -63,15 +65,14 @@ StepResult Trainee::score() {
   update_truth();
   const Gait& gait = controller_.walker().gait();
   StepResult result;
-  result.reward = step_reward({truth_, feet_, gait, odom_in_world_, controller_.walker().pace(),
+  result.reward = step_reward({truth_, feet_, gait, odom_in_world_, wanted_velocity_mps(), controller_.walker().pace(),
                                (actions_[0] - actions_[1]).squaredNorm(),
                                (actions_[0] - 2 * actions_[1] + actions_[2]).squaredNorm(),
                                actions_[0].tail<g1::kJoints - g1::kWaistYaw>().squaredNorm()});
   if (gait.steps_taken() != steps_scored_) {
-    const TrueFoot& landed = feet_[gait.stance_side()];
-    const Vec2 step_m = odom_in_world_.unrotate((landed.sole_m - feet_[gait.swing_side()].sole_m).head<2>());
-    result.landing_miss_m = (step_m - planned_step_m_).norm();
-    result.reward += landing_reward(result.landing_miss_m, landed.sole_m.z() - landed.ground_m, time_s_ - step_began_s_);
+    const Landing landed = landing();
+    result.landing_miss_m = landed.first_plan_miss_m;
+    result.reward += landing_reward(landed);
     steps_scored_ = gait.steps_taken();
   }
   if (gait.phase() == 0) step_began_s_ = time_s_;
@@ -86,6 +87,28 @@ StepResult Trainee::score() {
   return result;
 }
 
+Landing Trainee::landing() const {
+  const Gait& gait = controller_.walker().gait();
+  const TrueFoot& landed = feet_[gait.stance_side()];
+  const Vec2 landed_m =
+      planted_before_tick_m_ + odom_in_world_.unrotate((landed.sole_m - feet_[gait.swing_side()].sole_m).head<2>());
+  return {(landed_m - plan_before_tick_.step.to.position_m).norm(),
+          (landed_m - gait.last_first_plan().position_m).norm(),
+          (gait.stance().capture_point_m - landing_capture_point_m(plan_before_tick_)).norm(),
+          landed.sole_m.z() - landed.ground_m, time_s_ - step_began_s_};
+}
+
+Vec2 Trainee::wanted_velocity_mps() const {
+  const Gait& gait = controller_.walker().gait();
+  const Goal& goal = inputs_.goal;
+  if (gait.plan().closing) return Vec2::Zero();
+  if (goal.kind == Goal::Kind::kVelocity)
+    return Pose2(Vec2::Zero(), gait.heading_rad()).rotate(goal.velocity.head<2>());
+  // The plan may rightly slow down, or stride out, among hazards.
+  const Vec2 planned_mps = (gait.plan().next.to.position_m - gait.stance().planted.position_m) / (2 * kStepDurationS);
+  return (planned_mps + goal.route.frame().forward() * goal.route.speed_mps) / 2;
+}
+
 void Trainee::update_truth() {
   for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, floor_->truth);
   const Estimate& estimate = controller_.estimate();
@@ -98,10 +121,12 @@ void Trainee::follow_map() {
   const Vec2 pelvis_m = controller_.estimate().pelvis_m.head<2>();
   const Pose2& grid = inputs_.floor.grid_in_odom;
   Vec2 believed_m = truth_.pelvis_m.head<2>() + map_bias_m_;
-  if (inputs_.floor.field != nullptr) believed_m += (grid.to_local(pelvis_m) - believed_m) * (1 - kPolicyPeriodS / kMapMemoryS);
+  if (inputs_.floor.field != nullptr)
+    believed_m += (grid.to_local(pelvis_m) - believed_m) * (1 - kPolicyPeriodS / kMapMemoryS);
   map_error_m_ = believed_m - truth_.pelvis_m.head<2>();
   const Pose2 turn(Vec2::Zero(), -odom_in_world_.yaw_rad());
-  inputs_.floor = {&floor_->mapped, &floor_->look_ahead, Pose2(pelvis_m - turn.rotate(believed_m), turn.yaw_rad()), time_s_};
+  inputs_.floor = {&floor_->mapped, &floor_->look_ahead, Pose2(pelvis_m - turn.rotate(believed_m), turn.yaw_rad()),
+                   time_s_};
   inputs_.goal.route = floor_->route;
   inputs_.goal.route.from_m = grid.to_parent(floor_->route.from_m);
   inputs_.goal.route.to_m = grid.to_parent(floor_->route.to_m);

@@ -41,6 +41,8 @@ class Trainee {
   void choose_goal();
   void follow_map();
   void update_truth();
+  Landing landing() const;
+  Vec2 wanted_velocity_mps() const;
   Ending ending() const;
 
   FootstepSpec spec_;
@@ -61,7 +63,8 @@ class Trainee {
   double step_began_s_ = 0;
   double blocked_for_s_ = 0;
   int steps_scored_ = 0;
-  Vec2 planned_step_m_ = Vec2::Zero();
+  StepPlan plan_before_tick_;
+  Vec2 planted_before_tick_m_ = Vec2::Zero();
   std::array<JointVector, 3> actions_{};  // Newest first.
 };
 

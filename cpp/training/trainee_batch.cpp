@@ -83,7 +83,8 @@ void TraineeBatch::restart(int robot, SimulatorArrays& sim) {
   Trainee& trainee = trainees_[robot];
   trainee.reset(floors_);
   const TrueState& truth = trainee.truth();
-  sim.qpos.row(robot).head<7>() << truth.pelvis_m.transpose(), truth.orientation.w(), truth.orientation.vec().transpose();
+  sim.qpos.row(robot).head<7>() << truth.pelvis_m.transpose(), truth.orientation.w(),
+      truth.orientation.vec().transpose();
   for (std::size_t i = 0; i < joints_.size(); ++i) sim.qpos(robot, 7 + Eigen::Index(i)) = truth.q_rad[joints_[i]];
   sim.qvel.row(robot).setZero();
   sent_rad_[robot].fill(truth.q_rad);
@@ -96,7 +97,8 @@ void TraineeBatch::send_command(int robot, SimulatorArrays& sim) {
   sent_rad[0] = trainees_[robot].controller().command().q_rad;
   const double ticks = std::min(delays_s_[robot] / tick_s_, static_cast<double>(sent_rad.size()) - 1.001);
   const auto whole = static_cast<std::size_t>(ticks);
-  const JointVector applied_rad = sent_rad[whole] + (ticks - std::floor(ticks)) * (sent_rad[whole + 1] - sent_rad[whole]);
+  const JointVector applied_rad =
+      sent_rad[whole] + (ticks - std::floor(ticks)) * (sent_rad[whole + 1] - sent_rad[whole]);
   for (std::size_t i = 0; i < joints_.size(); ++i) sim.target_rad(robot, Eigen::Index(i)) = applied_rad[joints_[i]];
 }
 

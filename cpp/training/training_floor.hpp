@@ -9,7 +9,10 @@ namespace hazardctl {
 struct TrainingFloor {
   // The world's frame is the grid's.
   TrainingFloor(const FloorGrid& true_grid, const FloorGrid& mapped_grid, const Route& route)
-      : truth(true_grid), mapped(mapped_grid), route(route), look_ahead(mapped, route.from_m.y(), route.width_m, route.speed_mps) {}
+      : truth(true_grid),
+        mapped(mapped_grid),
+        route(route),
+        look_ahead(mapped, route.from_m.y(), route.width_m, route.speed_mps) {}
 
   FloorField truth;
   FloorField mapped;

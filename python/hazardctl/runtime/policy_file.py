@@ -1,5 +1,7 @@
 """A policy file: an ONNX network with a description of all that it was trained with."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -39,7 +41,7 @@ class Description(BaseModel):
     samples: int
 
     @classmethod
-    def of(cls, spec: _core.FootstepSpec, samples: int) -> "Description":
+    def of(cls, spec: _core.FootstepSpec, samples: int) -> Description:
         """Describe a policy trained against this release's core."""
         columns = zip(_JOINT_NAMES, spec.kp, spec.kd, spec.default_pose_rad, spec.action_scale_rad, strict=True)
         return cls(

@@ -2,6 +2,7 @@
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from hazardctl import _core
 
@@ -21,7 +22,12 @@ def robot_spec() -> mujoco.MjSpec:
     for link, joint in zip(_core.LINKS, [None, *_core.JOINTS], strict=True):
         parent = bodies[link.parent] if joint else spec.worldbody
         body = parent.add_body(name=link.name, pos=link.position_in_parent_m, quat=link.rotation_in_parent)
-        body.mass, body.ipos, body.iquat, body.inertia = link.mass_kg, link.com_m, link.inertia_rotation, link.inertia_kgm2
+        body.mass, body.ipos, body.iquat, body.inertia = (
+            link.mass_kg,
+            link.com_m,
+            link.inertia_rotation,
+            link.inertia_kgm2,
+        )
         body.explicitinertial = True
         if joint:
             limits_rad = (joint.lower_rad, joint.upper_rad)
@@ -53,3 +59,9 @@ def add_motors(spec: mujoco.MjSpec) -> None:
             motor.biastype = mujoco.mjtBias.mjBIAS_AFFINE
             motor.gainprm[0] = 0
             motor.forcelimited, motor.forcerange = True, (-joint.torque_limit_nm, joint.torque_limit_nm)
+
+
+def sole_position_m(data: mujoco.MjData, side: int) -> NDArray[np.float64]:
+    """The middle of the left (0) or right (1) sole, in the world."""
+    foot = data.body(FOOT_LINKS[side])
+    return np.asarray(foot.xpos + foot.xmat.reshape(3, 3) @ _core.SOLE_IN_FOOT_M)

@@ -7,21 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
-from hazardctl.sim.course import Hazard
+from hazardctl.sim.course import LENGTH_M, Hazard
+
+GRID_ORIGIN_XY_M = (-1.2, -1.4)
+"""The centre of cell (0, 0), in the world."""
+GRID_SHAPE = (round((LENGTH_M + 2.4) / _core.CELL_M), round(2.8 / _core.CELL_M))
 
 _FINE = 5  # Outlines are drawn on sub-cells, so that a cell's cover is known.
 _MIN_COVER = 0.3
 
 
-def hazard_tops_m(
-    hazards: Iterable[Hazard], origin_xy_m: tuple[float, float], shape: tuple[int, int]
-) -> NDArray[np.float32]:
-    """The height of the hazard on each cell, or NaN. Cell (0, 0) is centred on the origin."""
-    tops_m = np.full(shape, np.nan, np.float32)
+def hazard_tops_m(hazards: Iterable[Hazard]) -> NDArray[np.float32]:
+    """The height of the hazard on each cell, or NaN."""
+    tops_m = np.full(GRID_SHAPE, np.nan, np.float32)
     for hazard in hazards:
-        cells = (hazard.outline_xy_m - origin_xy_m) / _core.CELL_M + 0.5
-        low = np.clip(np.floor(cells.min(axis=0)).astype(int), 0, shape)
-        high = np.clip(np.ceil(cells.max(axis=0)).astype(int), 0, shape)
+        cells = (hazard.outline_xy_m - GRID_ORIGIN_XY_M) / _core.CELL_M + 0.5
+        low = np.clip(np.floor(cells.min(axis=0)).astype(int), 0, GRID_SHAPE)
+        high = np.clip(np.ceil(cells.max(axis=0)).astype(int), 0, GRID_SHAPE)
         nx, ny = high - low
         if nx == 0 or ny == 0:
             continue

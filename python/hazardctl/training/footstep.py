@@ -114,7 +114,9 @@ def _collect(env: FootstepEnv, learner: Learner, tally: _Tally) -> TensorDict:
         env.step(learner.ppo.act(observations).numpy())
         observations, endings = _observe(env.robots), torch.tensor(env.robots.endings)
         ended = endings != int(_core.Ending.NONE)
-        learner.record(observations, torch.tensor(env.robots.rewards), ended, ended & (endings < int(_core.Ending.FALL)))
+        learner.record(
+            observations, torch.tensor(env.robots.rewards), ended, ended & (endings < int(_core.Ending.FALL))
+        )
         tally.add(env.robots)
     return observations
 
@@ -131,8 +133,12 @@ def _restore(learner: Learner, checkpoint: Path) -> int:
     try:
         state = torch.load(checkpoint)
         if state["format_version"] != _CHECKPOINT_VERSION:
-            raise InputError(f"{checkpoint} has format {state['format_version']}, not {_CHECKPOINT_VERSION}; upgrade hazardctl")
+            raise InputError(
+                f"{checkpoint} has format {state['format_version']}, not {_CHECKPOINT_VERSION}; upgrade hazardctl"
+            )
         learner.ppo.load(state, None, strict=True)
     except (RuntimeError, KeyError, EOFError, OSError, pickle.UnpicklingError):
-        raise InputError(f"{checkpoint} is not a whole footstep checkpoint; move it away or use another --run-dir") from None
+        raise InputError(
+            f"{checkpoint} is not a whole footstep checkpoint; move it away or use another --run-dir"
+        ) from None
     return int(state["samples"])

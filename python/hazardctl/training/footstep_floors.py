@@ -7,10 +7,8 @@ from numpy.typing import NDArray
 
 from hazardctl import _core
 from hazardctl.sim.course import LENGTH_M, WIDTH_M, Hazard, make_course, make_hazard
-from hazardctl.sim.true_floor import floor_grid, hazard_tops_m
+from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, GRID_SHAPE, floor_grid, hazard_tops_m
 
-_ORIGIN_XY_M = (-1.2, -1.4)
-_SHAPE = (round((LENGTH_M + 2.4) / _core.CELL_M), round(2.8 / _core.CELL_M))
 _FIRST_TRAINING_SEED = 2_000_000
 
 
@@ -18,13 +16,15 @@ def training_floor(rng: np.random.Generator) -> _core.TrainingFloor:
     """Mostly the benchmark's flat course; else hurdles, which call for high steps, or terraces at other heights."""
     kind = rng.choice(["flat", "hurdles", "terraces"], p=[0.82, 0.08, 0.10])
     level = int(rng.choice([1, 2, 3], p=[0.2, 0.3, 0.5]))
-    hazards = make_course("flat", level, int(rng.integers(_FIRST_TRAINING_SEED, 2**31))).hazards if kind == "flat" else ()
-    true_m, mapped_m = (hazard_tops_m(some, _ORIGIN_XY_M, _SHAPE) for some in (hazards, _as_mapped(hazards, rng)))
-    ground_m = np.zeros(_SHAPE, np.float32)
+    hazards = (
+        make_course("flat", level, int(rng.integers(_FIRST_TRAINING_SEED, 2**31))).hazards if kind == "flat" else ()
+    )
+    true_m, mapped_m = (hazard_tops_m(some) for some in (hazards, _as_mapped(hazards, rng)))
+    ground_m = np.zeros(GRID_SHAPE, np.float32)
     if kind != "flat":
         mapped_m = true_m
         (_add_hurdles if kind == "hurdles" else _add_terraces)(true_m, ground_m, rng)
-    start_m = -np.array(_ORIGIN_XY_M)
+    start_m = -np.array(GRID_ORIGIN_XY_M)
     route = _core.Route(start_m, np.add(start_m, (LENGTH_M + 0.5, 0)), WIDTH_M, rng.choice([0.3, 0.5, 0.5, 0.5, 0.6]))
     return _core.TrainingFloor(floor_grid(true_m, ground_m), floor_grid(mapped_m, ground_m), route)
 
@@ -43,7 +43,7 @@ def _as_mapped(hazards: tuple[Hazard, ...], rng: np.random.Generator) -> list[Ha
 
 def _lines(rng: np.random.Generator, gap_m: tuple[float, float]) -> list[int]:
     rows = ((1.8 + np.cumsum(rng.uniform(*gap_m, 20))) / _core.CELL_M).astype(int)
-    return [int(row) for row in rows if row < _SHAPE[0] - 40]
+    return [int(row) for row in rows if row < GRID_SHAPE[0] - 40]
 
 
 def _add_hurdles(tops_m: NDArray[np.float32], _ground_m: NDArray[np.float32], rng: np.random.Generator) -> None:

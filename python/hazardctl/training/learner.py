@@ -24,7 +24,13 @@ class Learner:
         storage = RolloutStorage("rl", len(observations), horizon, observations, [action_size], "cpu")
         settings = {"num_learning_epochs": 3, "num_mini_batches": 8, "gamma": _GAMMA, "lam": 0.92}
         self.ppo = PPO(
-            self.actor, self.critic, storage, entropy_coef=0.002, schedule="fixed", use_clipped_value_loss=False, **settings
+            self.actor,
+            self.critic,
+            storage,
+            entropy_coef=0.002,
+            schedule="fixed",
+            use_clipped_value_loss=False,
+            **settings,
         )
         # The critic keeps a rate of its own, since the actor's follows the policy's divergence.
         groups = [{"params": model.parameters()} for model in (self.actor, self.critic)]

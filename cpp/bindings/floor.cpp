@@ -1,0 +1,89 @@
+#include "bindings/bindings.hpp"
+#include "gait/floor_snapshot.hpp"
+
+namespace hazardctl {
+namespace {
+
+void require(bool condition, const char* name, double value, const char* limit) {
+  if (!condition) throw py::value_error(py::str("{} is {}; give {}").format(name, value, limit));
+}
+
+void bind_goal(py::module_& module) {
+  py::class_<Route>(module, "Route")
+      .def(py::init([](const Vec2& from_m, const Vec2& to_m, double width_m, double speed_mps) {
+             const double length_m = (to_m - from_m).norm();
+             require(length_m > 0 && length_m < 1e4, "the route's length", length_m, "more than 0 and under 10 km");
+             require(width_m >= 0.8 && width_m < 1e4, "width_m", width_m, "at least 0.8, which the robot needs");
+             require(speed_mps >= 0.1 && speed_mps <= 0.7, "speed_mps", speed_mps, "0.1 to 0.7");
+             return Route{from_m, to_m, width_m, speed_mps};
+           }),
+           py::arg("from_m"), py::arg("to_m"), py::arg("width_m"), py::arg("speed_mps"));
+  py::class_<Goal>(module, "Goal")
+      .def_static(
+          "stand",
+          [](double crouch_m) {
+            require(crouch_m >= 0 && crouch_m <= kMaxCrouchM, "crouch_m", crouch_m, "0 to 0.15");
+            return Goal{Goal::Kind::kStand, crouch_m, Vec3::Zero(), {}};
+          },
+          py::arg("crouch_m") = 0.0)
+      .def_static(
+          "velocity",
+          [](double forward_mps, double left_mps, double turn_radps) {
+            require(forward_mps >= -0.4 && forward_mps <= 0.7, "forward_mps", forward_mps, "-0.4 to 0.7");
+            require(std::abs(left_mps) <= 0.25, "left_mps", left_mps, "-0.25 to 0.25");
+            require(std::abs(turn_radps) <= 0.8, "turn_radps", turn_radps, "-0.8 to 0.8");
+            return Goal{Goal::Kind::kVelocity, 0, {forward_mps, left_mps, turn_radps}, {}};
+          },
+          py::arg("forward_mps") = 0.0, py::arg("left_mps") = 0.0, py::arg("turn_radps") = 0.0)
+      .def_static("follow", [](const Route& route) { return Goal{Goal::Kind::kRoute, 0, Vec3::Zero(), route}; });
+}
+
+void bind_map(py::module_& module) {
+  py::class_<BodyPose>(module, "BodyPose")
+      .def_readonly("time_s", &BodyPose::time_s)
+      .def_readonly("pelvis_m", &BodyPose::pelvis_m)
+      .def_property_readonly("yaw_rad",
+                             [](const BodyPose& pose) { return yaw_rad_of(pose.orientation.toRotationMatrix()); });
+  py::class_<FloorMap>(module, "FloorMap")
+      .def(py::init(
+          [](int width, int height, const Vec2& focal_px, const Vec2& centre_px, const Eigen::Matrix4d& in_pelvis) {
+            return FloorMap({width, height, focal_px, centre_px, Pose3(in_pelvis)});
+          }))
+      .def("add_pose", &FloorMap::add_pose)
+      .def(
+          "fuse",
+          [](FloorMap& map, double capture_time_s, Layer<float> depth_m, Layer<float> hazard) {
+            return map.fuse({capture_time_s, std::move(depth_m), std::move(hazard)});
+          },
+          Released())
+      .def("snapshot", &FloorSnapshot::of, Released());
+}
+
+}  // namespace
+
+void bind_floor(py::module_& module) {
+  bind_goal(module);
+  module.attr("CELL_M") = kCellM;
+  py::class_<Pose2>(module, "Pose2")
+      .def(py::init<Vec2, double>(), py::arg("origin_m"), py::arg("yaw_rad"))
+      .def_property_readonly("yaw_rad", &Pose2::yaw_rad)
+      .def("rotate", &Pose2::rotate)
+      .def("to_parent", &Pose2::to_parent)
+      .def("to_local", &Pose2::to_local);
+  py::enum_<Surface>(module, "Surface").value("UNSEEN", kUnseen).value("SAFE", kSafe).value("HAZARD", kHazard);
+  py::class_<FloorGrid>(module, "FloorGrid")
+      .def(py::init<Layer<std::uint8_t>, Layer<float>, Layer<float>>(), py::arg("surface"), py::arg("ground_m"),
+           py::arg("top_m"))
+      .def_readonly("surface", &FloorGrid::surface)
+      .def_readonly("top_m", &FloorGrid::top_m);
+  py::class_<FloorSnapshot>(module, "FloorSnapshot")
+      .def(py::init())
+      .def(py::init<FloorGrid, Pose2, Goal, double>(), py::arg("grid"), py::arg("grid_in_odom"), py::arg("goal"),
+           py::arg("time_s"))
+      .def_readonly("grid", &FloorSnapshot::grid)
+      .def_readwrite("grid_in_odom", &FloorSnapshot::grid_in_odom)
+      .def_readwrite("time_s", &FloorSnapshot::time_s);
+  bind_map(module);
+}
+
+}  // namespace hazardctl

@@ -1,0 +1,38 @@
+#include "gait/floor_snapshot.hpp"
+
+namespace hazardctl {
+namespace {
+
+constexpr int kCellsBehind = 44, kCellsAhead = 116, kCellsAside = 60;
+
+}  // namespace
+
+FloorSnapshot::FloorSnapshot(FloorGrid floor, const Pose2& grid_in_odom, const Goal& goal, double time_s)
+    : grid(std::move(floor)), field(grid), grid_in_odom(grid_in_odom), time_s(time_s) {
+  if (goal.kind != Goal::Kind::kRoute) return;
+  centre_y_m = grid_in_odom.to_local(goal.route.from_m).y();
+  look_ahead = LookAhead(field, centre_y_m, goal.route.width_m, goal.route.speed_mps);
+}
+
+FloorSnapshot FloorSnapshot::of(const FloorMap& map, const Goal& goal) {
+  const BodyPose pose = map.latest_pose();
+  const Pose2 axes = goal.kind == Goal::Kind::kRoute
+                         ? goal.route.frame()
+                         : Pose2(Vec2::Zero(), yaw_rad_of(pose.orientation.toRotationMatrix()));
+  // Whole cells, so that the floor does not shimmer from one snapshot to the next.
+  const Vec2 robot_cell = (axes.to_local(pose.pelvis_m.head<2>()) / kCellM).array().round();
+  const Pose2 grid_in_odom(axes.to_parent((robot_cell - Vec2(kCellsBehind, kCellsAside)) * kCellM), axes.yaw_rad());
+  return {map.window(grid_in_odom, kCellsBehind + kCellsAhead, 2 * kCellsAside + 1), grid_in_odom, goal,
+          map.newest_frame_s()};
+}
+
+FloorView FloorSnapshot::view(const Goal& goal) const noexcept {
+  const auto on_centre_line = [&](const Vec2& point_m) {
+    return std::abs(grid_in_odom.to_local(point_m).y() - centre_y_m) < kCellM;
+  };
+  const bool same_route = !look_ahead.empty() && on_centre_line(goal.route.from_m) && on_centre_line(goal.route.to_m) &&
+                          grid_in_odom.forward().dot(goal.route.to_m - goal.route.from_m) > 0;
+  return {field.cells_x() > 0 ? &field : nullptr, same_route ? &look_ahead : nullptr, grid_in_odom, time_s};
+}
+
+}  // namespace hazardctl

@@ -1,0 +1,28 @@
+// The work that is too big for a tick: the floor round the robot, ready to look up, and the look-ahead over it.
+#pragma once
+
+#include "gait/floor_view.hpp"
+#include "gait/goal.hpp"
+#include "mapping/floor_map.hpp"
+
+namespace hazardctl {
+
+struct FloorSnapshot {
+  FloorSnapshot() = default;
+
+  // For a route, the grid's x axis must run along it.
+  FloorSnapshot(FloorGrid floor, const Pose2& grid_in_odom, const Goal& goal, double time_s);
+  static FloorSnapshot of(const FloorMap& map, const Goal& goal);
+
+  // Offers the look-ahead only for the route that it was made for.
+  FloorView view(const Goal& goal) const noexcept;
+
+  FloorGrid grid;
+  FloorField field;
+  LookAhead look_ahead;
+  Pose2 grid_in_odom;
+  double centre_y_m = 0;
+  double time_s = 0;
+};
+
+}  // namespace hazardctl

@@ -1,0 +1,56 @@
+// One frame, placed in the odometry frame and levelled against the floor that it shows.
+#pragma once
+
+#include <optional>
+
+#include "mapping/floor_field.hpp"
+#include "mapping/pose_history.hpp"
+#include "robot/kinematics.hpp"
+
+namespace hazardctl {
+
+struct Camera {
+  int width = 0;
+  int height = 0;
+  Vec2 focal_px = Vec2::Ones();
+  Vec2 centre_px = Vec2::Zero();
+  Pose3 in_pelvis = Pose3::Identity();  // Of the optical frame: x right, y down, z forward.
+};
+
+// Images have a row for each of the camera's rows.
+struct Percept {
+  double capture_time_s = 0;
+  Layer<float> depth_m;  // Along the optical axis; zero where there is no reading.
+  Layer<float> hazard;   // A probability.
+};
+
+class CameraView {
+ public:
+  explicit CameraView(const Camera& camera);
+
+  // False where the frame shows too little to count as having looked, as from a covered camera.
+  bool place(const Percept& percept, const BodyPose& pose);
+
+  const Pose3& camera_in_odom() const { return camera_in_odom_; }  // The floor is at z = 0.
+  Eigen::Index pixels() const { return rays_.cols(); }
+  bool usable(Eigen::Index pixel) const { return usable_[pixel]; }  // Has depth, and is not the robot itself.
+  Vec3 point_m(Eigen::Index pixel) const { return points_m_.col(pixel).cast<double>(); }
+
+  // The usable pixel that looks towards a point.
+  std::optional<Eigen::Index> pixel_towards(const Vec3& point_m) const;
+
+ private:
+  void mask_robot(const BodyPose& pose);
+  void level(const Percept& percept, const Pose3& pelvis_in_odom);
+
+  Camera camera_;
+  Eigen::Matrix3Xf rays_;  // At a depth of 1 m.
+  Eigen::Matrix<float, Eigen::Dynamic, 3> directions_;
+  Eigen::Matrix3Xf points_m_;
+  Eigen::Array<bool, Eigen::Dynamic, 1> usable_;
+  Pose3 camera_in_odom_ = Pose3::Identity();
+  Quat mount_correction_ = Quat::Identity();  // In the pelvis: the steady part of what levelling finds.
+  int frames_levelled_ = 0;
+};
+
+}  // namespace hazardctl

@@ -1,0 +1,4 @@
+from hazardctl.cli.main import main
+
+if __name__ == "__main__":
+    main()

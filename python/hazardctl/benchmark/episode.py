@@ -1,0 +1,73 @@
+"""One episode in lock-step: the controller and the simulator take turns, so that a seed always gives the same walk."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hazardctl import _core
+from hazardctl.benchmark.methods import CAMERA_METHODS, FloorSource, floor_source, odom_in_world
+from hazardctl.runtime.policy_file import load_controller
+from hazardctl.runtime.start_sequence import StartSequence
+from hazardctl.sim.referee import Referee, Verdict
+from hazardctl.sim.robot import Scenario, SimulatedRobot
+from hazardctl.sim.robot_model import sole_position_m
+
+_STEPS_PER_UPDATE = 5
+_FOOT_SETTLES_S = 0.08
+
+
+@dataclass(frozen=True)
+class Episode:
+    """The verdict, how far each foot landed from the foothold planned at lift-off, and the estimator's last error."""
+
+    seed: int
+    verdict: Verdict
+    landing_errors_m: list[float]
+    drift_m: float
+
+
+def run_episode(
+    method: str,
+    scenario: Scenario,
+    policy: Path,
+    watch: Callable[[SimulatedRobot, _core.Telemetry, FloorSource], None] | None = None,
+) -> Episode:
+    """Walk one course. `watch` is shown the state every 10 ms."""
+    controller = load_controller(policy)
+    robot = SimulatedRobot(scenario, visuals=method in CAMERA_METHODS)
+    referee, start, landings = Referee(robot, scenario.course()), StartSequence(), _Landings(robot)
+    goal, verdict = _core.Goal.stand(), None
+    with closing(floor_source(method, scenario, robot)) as source:
+        while verdict is None:
+            targets = controller.tick(robot.sense(), _core.Request.STAND_UP, goal, source.floor)
+            if robot.steps % _STEPS_PER_UPDATE == 0:
+                telemetry = controller.telemetry()
+                source.update(telemetry)
+                goal = start.goal(source.goal, telemetry)
+                landings.update(telemetry)
+                if watch:
+                    watch(robot, telemetry, source)
+            robot.step(targets)
+            verdict = referee.check()
+            if telemetry.mode == _core.Mode.DAMPED and robot.released_s is None:
+                verdict = referee.verdict("fall")  # Only the support holds it up.
+    believed_m = scenario.start_pose().to_parent(controller.telemetry().pose.pelvis_m[:2])
+    return Episode(scenario.seed, verdict, landings.errors_m, float(np.linalg.norm(believed_m - robot.data.qpos[:2])))
+
+
+class _Landings:
+    def __init__(self, robot: SimulatedRobot) -> None:
+        self.errors_m: list[float] = []
+        self._robot, self._steps, self._due_s = robot, 0, np.inf
+
+    def update(self, telemetry: _core.Telemetry) -> None:
+        if telemetry.steps_taken != self._steps:
+            self._steps, self._due_s = telemetry.steps_taken, self._robot.time_s + _FOOT_SETTLES_S
+        if self._robot.time_s >= self._due_s:
+            self._due_s = np.inf
+            planned_m = odom_in_world(self._robot, telemetry.pose).to_parent(telemetry.landed_plan.position_m)
+            landed_m = sole_position_m(self._robot.data, telemetry.stance_side)[:2]
+            self.errors_m.append(float(np.linalg.norm(landed_m - planned_m)))

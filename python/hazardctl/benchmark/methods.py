@@ -1,0 +1,121 @@
+"""The benchmark's methods. They share the controller, and differ in where its floor comes from."""
+
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+
+from hazardctl import _core
+from hazardctl.errors import InputError
+from hazardctl.perception.hazard_model import HazardModel
+from hazardctl.perception.percept import new_floor_map, perceive
+from hazardctl.sim.course import WIDTH_M
+from hazardctl.sim.robot import GOAL_XY_M, SPEED_MPS, Scenario, SimulatedRobot
+from hazardctl.sim.shutter import Darkroom, Shutter
+from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, hazard_tops_m
+
+METHODS = ("default", "true-map", "geometry-only", "blind")
+CAMERA_METHODS = ("default", "geometry-only")
+_PERCEPTION_DELAY_S = 0.05  # Stands in for the time that perception and mapping take on the robot.
+
+
+class FloorSource(Protocol):
+    """Gives the controller its goal and its floor."""
+
+    goal: _core.Goal
+    floor: _core.FloorSnapshot
+
+    def update(self, telemetry: _core.Telemetry) -> None:
+        """Call every 10 ms."""
+
+    def close(self) -> None:
+        """Free what it holds."""
+
+
+def check_method(method: str) -> None:
+    """Refuse a name that is no method."""
+    if method not in METHODS:
+        raise InputError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+
+
+@cache
+def hazard_model() -> HazardModel:
+    """The shipped model, loaded once a process."""
+    return HazardModel()
+
+
+def floor_source(method: str, scenario: Scenario, robot: SimulatedRobot) -> FloorSource:
+    """The source for one of `METHODS`."""
+    if method in CAMERA_METHODS:
+        return _FromCamera(scenario, robot, hazard_model() if method == "default" else None)
+    return _TrueMap(scenario, robot) if method == "true-map" else _Blind(scenario, robot)
+
+
+def odom_in_world(robot: SimulatedRobot, pose: _core.BodyPose) -> _core.Pose2:
+    """Where the odometry frame lies, given that the pelvis is estimated at `pose` now."""
+    w, x, y, z = robot.data.qpos[3:7]
+    turn = _core.Pose2((0.0, 0.0), np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)) - pose.yaw_rad)
+    return _core.Pose2(robot.data.qpos[:2] - turn.rotate(pose.pelvis_m[:2]), turn.yaw_rad)
+
+
+class _FromCamera:
+    def __init__(self, scenario: Scenario, robot: SimulatedRobot, model: HazardModel | None) -> None:
+        self.goal, self.floor = scenario.goal(), _core.FloorSnapshot()
+        self._robot, self._model, self._map = robot, model, new_floor_map()
+        self._shutter = Shutter(scenario, _PERCEPTION_DELAY_S)
+        self._darkroom = Darkroom(scenario, robot.model)
+
+    def update(self, telemetry: _core.Telemetry) -> None:
+        exposure = self._shutter.poll(self._robot.time_s, self._robot.data.qpos)
+        if not telemetry.balancing:
+            return
+        self._map.add_pose(telemetry.pose)
+        if exposure:
+            percept = perceive(self._darkroom.develop(*exposure), self._model)
+            if self._map.fuse(percept.capture_time_s, percept.depth_m, percept.hazard):
+                self.floor = self._map.snapshot(self.goal)
+
+    def close(self) -> None:
+        self._darkroom.close()
+
+
+class _GivenMap:
+    """One grid of the whole corridor, laid along the route."""
+
+    def __init__(self, robot: SimulatedRobot, tops_m: np.ndarray, goal: _core.Goal, corridor: _core.Pose2) -> None:
+        self._robot, self.goal = robot, goal
+        self.floor = _core.FloorSnapshot(floor_grid(tops_m), self._grid_in(corridor), goal, 0.0)
+
+    @staticmethod
+    def _grid_in(corridor: _core.Pose2) -> _core.Pose2:
+        return _core.Pose2(corridor.to_parent(GRID_ORIGIN_XY_M), corridor.yaw_rad)
+
+    def update(self, telemetry: _core.Telemetry) -> None:
+        self.floor.time_s = self._robot.time_s
+
+    def close(self) -> None:
+        pass
+
+
+class _Blind(_GivenMap):
+    def __init__(self, scenario: Scenario, robot: SimulatedRobot) -> None:
+        ahead_m, left_m = scenario.start_pose().to_local(GOAL_XY_M)
+        super().__init__(
+            robot, hazard_tops_m([]), scenario.goal(), _core.Pose2((0.0, 0.0), np.arctan2(left_m, ahead_m))
+        )
+
+
+class _TrueMap(_GivenMap):
+    def __init__(self, scenario: Scenario, robot: SimulatedRobot) -> None:
+        world = _core.Pose2((0.0, 0.0), 0.0)
+        super().__init__(robot, hazard_tops_m(scenario.course().hazards), self._goal_in(world), world)
+
+    @staticmethod
+    def _goal_in(world: _core.Pose2) -> _core.Goal:
+        return _core.Goal.follow(_core.Route(world.to_parent((0, 0)), world.to_parent(GOAL_XY_M), WIDTH_M, SPEED_MPS))
+
+    def update(self, telemetry: _core.Telemetry) -> None:
+        super().update(telemetry)
+        odom = odom_in_world(self._robot, telemetry.pose)
+        world = _core.Pose2(odom.to_local((0.0, 0.0)), -odom.yaw_rad)
+        self.floor.grid_in_odom, self.goal = self._grid_in(world), self._goal_in(world)

@@ -1,0 +1,35 @@
+"""Progress and time left, on standard error: a bar on a terminal, and a plain line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+
+_LINE_EVERY_S = 10.0
+
+
+@contextmanager
+def progress(title: str, total: float, unit: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the amount done."""
+    console = Console(stderr=True)
+    with Progress(
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        speed_estimate_period=120,
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task, printed_s = bar.add_task(title, total=total), time.monotonic()
+
+        def update(done: float) -> None:
+            nonlocal printed_s
+            bar.update(task, completed=done)
+            if bar.disable and time.monotonic() - printed_s > _LINE_EVERY_S:
+                printed_s, left_s = time.monotonic(), bar.tasks[task].time_remaining
+                left = "" if left_s is None else f", {left_s:.0f} s left"
+                print(f"{title}: {round(done, 1):,} of {total:,} {unit}{left}", file=sys.stderr)
+
+        yield update

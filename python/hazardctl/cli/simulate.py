@@ -1,0 +1,123 @@
+"""`hazardctl hil` and `hazardctl sim`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from contextlib import closing, suppress
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hazardctl.cli import options
+from hazardctl.cli.progress import progress
+
+if TYPE_CHECKING:
+    from hazardctl.benchmark.hil import HilResult
+
+_TIMINGS = {"wake_up": "wake-up", "compute": "tick", "policy_compute": "tick with policy"}
+
+
+class Simulator(str, Enum):
+    """The simulators that can play the robot."""
+
+    mujoco = "mujoco"
+
+
+def hil(
+    sim: Annotated[Simulator, typer.Option(help="What plays the robot.")] = Simulator.mujoco,
+    terrain: options.Terrain = "flat",
+    level: options.Level = 1,
+    perturb: options.Perturb = 0.0,
+    seed: options.Seed = 0,
+    policy: options.Policy = "footstep",
+    floor_texture: options.FloorTexture = None,
+    video: Annotated[Path | None, typer.Option(help="Write the camera, the map and the footholds to an .mp4.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Walk a simulated G1 down the corridor, by its own camera, through the real-time loop."""
+    from hazardctl.benchmark.hil import run_hil
+    from hazardctl.runtime.policy_file import policy_path
+    from hazardctl.runtime.video import Video
+    from hazardctl.sim.course import LENGTH_M
+    from hazardctl.sim.robot import Scenario
+
+    scenario = Scenario(terrain, level, perturb, seed, floor_texture)
+    film = Video(video) if video else None
+    with progress("Walking", LENGTH_M, "m") as show:
+        result = run_hil(scenario, policy_path(policy), film, lambda report: show(max(report.distance_m, 0)))
+    _warn_if_slow(result.report.clock_rate)
+    settings = {"sim": sim.value, "terrain": terrain, "level": level, "perturb": perturb, "seed": seed}
+    summary = {**settings, **_summarise(result), "video": str(video) if film and film.write() else None}
+    print(json.dumps(summary, indent=2) if as_json else _describe(summary))
+    raise typer.Exit(0 if result.outcome == "success" else 1)
+
+
+def sim(
+    terrain: options.Terrain = "flat",
+    level: options.Level = 1,
+    perturb: options.Perturb = 0.0,
+    seed: options.Seed = 0,
+    floor_texture: options.FloorTexture = None,
+    domain: Annotated[int, typer.Option(min=1, max=232, help="DDS domain. Never 0, which is a real robot's.")] = 1,
+) -> None:
+    """Play a G1 on loopback DDS for any Unitree program to drive, until Ctrl-C."""
+    from hazardctl.sim.robot import Scenario
+    from hazardctl.sim.wire import WireSimulator
+
+    scenario = Scenario(terrain, level, perturb, seed, floor_texture)
+    with closing(WireSimulator(scenario, domain)) as simulator, suppress(KeyboardInterrupt):
+        simulator.start()
+        simulator.report(None)
+        print(f"G1 on interface lo, DDS domain {domain}; camera frames at {simulator.frames.address.path}", flush=True)
+        warned = judged = False
+        while report := simulator.report(None):
+            warned = warned or _warn_if_slow(report.clock_rate)
+            if report.verdict and not judged:
+                judged = True
+                print(f"{report.verdict.outcome} after {report.verdict.distance_m:.1f} m", flush=True)
+
+
+def _warn_if_slow(clock_rate: float) -> bool:
+    from hazardctl.sim.wire import SLOW_BELOW
+
+    if clock_rate < SLOW_BELOW:
+        print(f"This machine is too slow for real time: the clock was slowed to {clock_rate:.2f}x.", file=sys.stderr)
+    return clock_rate < SLOW_BELOW
+
+
+def _summarise(result: HilResult) -> dict[str, Any]:
+    timing, verdict = result.timing, result.report.verdict
+    summary = {
+        "outcome": result.outcome,
+        "hazard": result.hazard,
+        "hold": result.hold,
+        "distance_m": verdict.distance_m if verdict else 0.0,
+        "time_s": verdict.time_s if verdict else 0.0,
+        "tick_rate_hz": timing.tick_rate_hz,
+        "clock_rate": result.report.clock_rate,
+        "silent_ticks": timing.silent_ticks,
+        "realtime_priority": timing.realtime_priority,
+        "memory_locked": timing.memory_locked,
+    }
+    for name in _TIMINGS:
+        histogram = getattr(timing, name)
+        times_ns = {"p50": histogram.percentile_ns(50), "p99": histogram.percentile_ns(99), "max": histogram.max_ns}
+        summary[f"{name}_ms"] = {key: time_ns / 1e6 for key, time_ns in times_ns.items()}
+    return summary
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    causes = "".join(f" ({summary[key].replace('_', ' ')})" for key in ("hazard", "hold") if summary[key])
+    priority = "real-time priority" if summary["realtime_priority"] else "ordinary priority"
+    memory = "memory locked" if summary["memory_locked"] else "memory not locked"
+    lines = [
+        f"Outcome: {summary['outcome']}{causes}, {summary['distance_m']:.1f} m in {summary['time_s']:.1f} s",
+        f"Loop:    {summary['tick_rate_hz']:.1f} Hz, {priority}, {memory}",
+        f"  {'ms':<18}{'p50':>7}{'p99':>7}{'max':>7}",
+    ]
+    for name, label in _TIMINGS.items():
+        lines.append(f"  {label:<18}" + "".join(f"{time_ms:7.3f}" for time_ms in summary[f"{name}_ms"].values()))
+    return "\n".join(lines + ([f"Video:   {summary['video']}"] if summary["video"] else []))

@@ -1,0 +1,28 @@
+"""The perception process: camera frames in, percepts out."""
+
+import time
+from collections.abc import Iterator
+
+import cv2
+
+from hazardctl.perception.camera import Frame
+from hazardctl.perception.hazard_model import HazardModel
+from hazardctl.perception.percept import perceive
+from hazardctl.runtime.channel import Address, Channel
+
+POLL_S = 0.004
+
+
+def perceive_forever(frames_at: Address, percepts_at: Address) -> Iterator[str]:
+    """Say when the model is loaded, then work on the newest frame again and again."""
+    cv2.setNumThreads(1)
+    model, frames, percepts = HazardModel(), Channel(frames_at), Channel(percepts_at)
+    yield "ready"
+    while True:
+        record = frames.read()
+        if record is None:
+            time.sleep(POLL_S)
+            continue
+        frame = Frame(float(record["capture_time_s"]), record["rgb"], record["depth_m"])
+        percept = perceive(frame, model)
+        percepts.write(percept.capture_time_s, frame.rgb, percept.depth_m, percept.hazard)

@@ -1,0 +1,121 @@
+"""A G1 on a course, in MuJoCo: motor targets in, sensor readings out."""
+
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from hazardctl import _core
+from hazardctl.errors import InputError
+from hazardctl.sim.camera import add_camera
+from hazardctl.sim.course import LENGTH_M, WIDTH_M, Course, make_course
+from hazardctl.sim.perturbation import Dynamics, Pushes
+from hazardctl.sim.robot_model import add_motors, robot_spec
+from hazardctl.sim.scene import add_course
+
+STEP_S = 0.002
+SPEED_MPS = 0.5
+MAX_PERTURB = 2.0
+GOAL_XY_M = (LENGTH_M + 0.5, 0.0)  # The middle of the plain floor at the far end.
+
+# A fixed pose cannot balance, so a support holds the pelvis until a controller has had time to stand up.
+_SUPPORT_FOR_S = _core.STAND_UP_DURATION_S + 0.2
+_START_STREAM, _DYNAMICS_STREAM = 1, 2
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Everything that fixes an episode."""
+
+    terrain: str = "flat"
+    level: int = 1
+    perturb: float = 0.0
+    seed: int = 0
+    floor_texture: Path | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.perturb <= MAX_PERTURB:
+            raise InputError(f"the perturbation scale is {self.perturb}; give 0 to {MAX_PERTURB:g}")
+        self.course()
+
+    def course(self) -> Course:
+        """The corridor and its hazards."""
+        return make_course(self.terrain, self.level, self.seed)
+
+    def start_pose(self) -> _core.Pose2:
+        """Within 0.1 m and 0.1 rad of the centre line. It is also the controller's odometry frame."""
+        y_m, yaw_rad = np.random.default_rng([self.seed, self.level, _START_STREAM]).uniform(-0.1, 0.1, 2)
+        return _core.Pose2((0.0, y_m), yaw_rad)
+
+    def goal(self) -> _core.Goal:
+        """All that the controller is told: where the far end lies from its start, and the corridor's width."""
+        return _core.Goal.follow(_core.Route((0.0, 0.0), self.start_pose().to_local(GOAL_XY_M), WIDTH_M, SPEED_MPS))
+
+    def model(self, visuals: bool) -> mujoco.MjModel:
+        """The robot, its support and the course."""
+        spec = robot_spec()
+        start, pelvis = self.start_pose(), spec.body("pelvis")
+        pelvis.pos = [*start.to_parent((0.0, 0.0)), _core.PELVIS_HEIGHT_M]
+        pelvis.quat = [np.cos(start.yaw_rad / 2), 0, 0, np.sin(start.yaw_rad / 2)]
+        support = spec.add_equality(type=mujoco.mjtEq.mjEQ_WELD, objtype=mujoco.mjtObj.mjOBJ_BODY, name1="pelvis")
+        support.data[:10] = 0  # Holds the pose in which the model is built.
+        support.solref = (0.005, 1)
+        add_motors(spec)
+        add_camera(spec, self.seed, self.perturb)
+        add_course(spec, self.course(), self.perturb, self.floor_texture, visuals)
+        spec.option.timestep = STEP_S
+        spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        return spec.compile()
+
+
+class SimulatedRobot:
+    """Starts limp in its support, with its feet on the floor."""
+
+    def __init__(self, scenario: Scenario, visuals: bool = False) -> None:
+        self.model = model = scenario.model(visuals)
+        self.data = mujoco.MjData(model)
+        self.steps = 0
+        self.released_s: float | None = None
+        rng = np.random.default_rng([scenario.seed, scenario.level, _DYNAMICS_STREAM])
+        scales = np.array([scenario.perturb])
+        dynamics = Dynamics.draw(rng, scales, model.nu)
+        dynamics.apply(model, lambda name: getattr(model, name)[None], self.data.xfrc_applied[None])
+        mujoco.mj_setConst(model, mujoco.MjData(model))
+        model.actuator_gainprm[:, 0] = 1
+        self._motor_factor = dynamics.motor_factor[0]
+        self._gain_factors = np.vstack([dynamics.kp_factor, dynamics.kd_factor]) * self._motor_factor
+        self._pushes = Pushes(rng, scales)
+        self._sensors = _core.Sensors(scenario.perturb, int(rng.integers(2**63)))
+        self._in_flight = deque([np.zeros((5, model.nu))] * round(dynamics.delay_s[0] / STEP_S))
+        self._stiff_steps = 0
+        self.data.qpos[7:] = _core.FootstepSpec().default_pose_rad
+        mujoco.mj_forward(model, self.data)
+
+    @property
+    def time_s(self) -> float:
+        """The robot's clock."""
+        return self.steps * STEP_S
+
+    def sense(self) -> _core.RobotState:
+        """What the robot reports now. Call it once a step."""
+        return self._sensors.read(self.time_s, self.data.qpos, self.data.qvel, self.data.actuator_force)
+
+    def step(self, targets: NDArray[np.float64]) -> None:
+        """Send the motors a row each of q, dq, tau, kp and kd, which takes effect 2-6 ms later, and run one step."""
+        self._in_flight.append(targets)
+        due = self._in_flight.popleft()
+        gains = due[3:] * self._gain_factors
+        self.data.ctrl[:] = gains[0] * due[0] + gains[1] * due[1] + self._motor_factor * due[2]
+        self.model.actuator_biasprm[:, 1:3] = -gains.T
+        if self.released_s is not None:
+            self._pushes.apply(self.time_s - self.released_s, STEP_S, self.data.qvel[None])
+        else:
+            self._stiff_steps = self._stiff_steps + 1 if gains[0].any() else 0
+            if self._stiff_steps * STEP_S >= _SUPPORT_FOR_S:
+                self.data.eq_active[:] = 0
+                self.released_s = self.time_s
+        mujoco.mj_step(self.model, self.data)
+        self.steps += 1

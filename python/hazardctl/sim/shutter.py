@@ -1,0 +1,54 @@
+"""When the simulated camera takes its frames, and how late they come."""
+
+from collections import deque
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from hazardctl.perception.camera import Frame
+from hazardctl.sim.appearance import draw_scaled
+from hazardctl.sim.camera import SimCamera
+from hazardctl.sim.robot import Scenario
+
+FRAME_PERIOD_S = 0.1
+_LATENCY_S = (0.06, 0.1)
+_HOLD_S = (0.02, 0.04)
+_TIMING_STREAM = 3
+
+
+class Shutter:
+    """Keeps the robot's pose at each exposure until that frame is due to be delivered."""
+
+    def __init__(self, scenario: Scenario, extra_delay_s: float = 0.0) -> None:
+        self._rng = np.random.default_rng([scenario.seed, _TIMING_STREAM])
+        self._scale, self._extra_delay_s = scenario.perturb, extra_delay_s
+        self._frames = 0
+        self._waiting: deque[tuple[float, float, NDArray[np.float64]]] = deque()
+
+    def poll(self, time_s: float, qpos: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]] | None:
+        """Call at every step. Gives the capture time and the pose of a frame that is now due."""
+        if time_s >= self._frames * FRAME_PERIOD_S - 1e-6:
+            self._frames += 1
+            delay_s = sum(draw_scaled(self._rng, *limits, self._scale) for limits in (_LATENCY_S, _HOLD_S))
+            self._waiting.append((time_s + delay_s + self._extra_delay_s, time_s, qpos.copy()))
+        return self._waiting.popleft()[1:] if self._waiting and self._waiting[0][0] <= time_s else None
+
+
+class Darkroom:
+    """Renders frames from stored poses, apart from the physics."""
+
+    def __init__(self, scenario: Scenario, model: mujoco.MjModel) -> None:
+        self._model, self._data = model, mujoco.MjData(model)
+        self._camera = SimCamera(model, scenario.seed, scenario.perturb)
+
+    def develop(self, capture_time_s: float, qpos: NDArray[np.float64]) -> Frame:
+        """The frame that the camera took in this pose."""
+        self._data.qpos[:] = qpos
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight):
+            stage(self._model, self._data)
+        return self._camera.capture(self._data, capture_time_s)
+
+    def close(self) -> None:
+        """Free the renderer."""
+        self._camera.close()
