@@ -52,4 +52,6 @@ if(HAZARDCTL_TESTS)
   file(GLOB test_sources CONFIGURE_DEPENDS cpp/tests/*.cpp)
   add_executable(core_tests ${test_sources})
   target_link_libraries(core_tests PRIVATE hazardctl_core)
+  target_precompile_headers(core_tests PRIVATE cpp/robot/geometry.hpp)
+  target_link_options(core_tests PRIVATE "LINKER:--wrap=malloc,--wrap=_Znwm")  # To count allocations.
 endif()

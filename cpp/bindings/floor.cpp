@@ -44,11 +44,17 @@ void bind_map(py::module_& module) {
       .def_readonly("pelvis_m", &BodyPose::pelvis_m)
       .def_property_readonly("yaw_rad",
                              [](const BodyPose& pose) { return yaw_rad_of(pose.orientation.toRotationMatrix()); });
+  py::class_<FloorMap::Cell>(module, "MapCell")
+      .def_property_readonly("seen", [](const FloorMap::Cell& cell) { return cell.weight > 0; })
+      .def_readonly("hazard", &FloorMap::Cell::hazard)
+      .def_readonly("top_m", &FloorMap::Cell::top_m)
+      .def_readonly("seen_s", &FloorMap::Cell::seen_s);
   py::class_<FloorMap>(module, "FloorMap")
       .def(py::init(
           [](int width, int height, const Vec2& focal_px, const Vec2& centre_px, const Eigen::Matrix4d& in_pelvis) {
             return FloorMap({width, height, focal_px, centre_px, Pose3(in_pelvis)});
           }))
+      .def("at", &FloorMap::at, py::arg("point_m"))
       .def("add_pose", &FloorMap::add_pose)
       .def(
           "fuse",

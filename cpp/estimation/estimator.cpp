@@ -6,15 +6,15 @@ namespace hazardctl {
 namespace {
 
 constexpr double kTiltTimeConstantS = 0.1;
-constexpr double kAccelerationNoise = 1e-2;  // m^2/s^3
-constexpr double kBiasNoise = 1e-3;          // m^2/s^5
-constexpr double kLegNoise = 1e-5;           // m^2 s
+constexpr double kAccelerationNoise = 8e-3;  // m^2/s^3
+constexpr double kBiasNoise = 5e-5;          // m^2/s^5
+constexpr double kLegNoise = 2e-5;           // m^2 s
 constexpr double kPlantedFootNoise = 1e-5;   // m^2/s
 constexpr double kFreeFootNoise = 1.0;       // m^2/s
 
 constexpr double kContactLoadN = 80;
-constexpr double kContactShare = 0.4;      // A foot with less of the load may already be rolling or sliding.
-constexpr double kContactSettleS = 0.015;  // A landing foot still moves for a moment.
+constexpr double kContactShare = 0.25;     // A foot with less of the load may already be rolling or sliding.
+constexpr double kContactSettleS = 0.009;  // A landing foot still moves for a moment.
 constexpr double kMaxUnsupportedS = 0.4;
 constexpr double kMaxInnovationM = 0.08;
 constexpr double kMaxStepS = 0.05;

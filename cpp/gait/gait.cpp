@@ -25,6 +25,7 @@ void Gait::reset(const Estimate& estimate) {
 void Gait::advance(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   since_planned_s_ += dt_s;
   stance_.capture_point_m = capture_point_m(estimate);
+  stance_.was_blocked = plan_.blocked;
   stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
   if (stage_ != Stage::kStepping) {
     stance_.swing_from.position_m +=
@@ -50,8 +51,11 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
   // The lower foot sets the height, so that both legs reach the ground.
   const double other_rise_m = phase() < 0.3 ? stance_.swing_from.rise_m : plan_.step.to.rise_m;
   const bool crouching = stage_ == Stage::kStanding && goal.kind == Goal::Kind::kStand;
-  const double wanted_m =
-      kPelvisHeightM + std::min(0.0, other_rise_m) - (crouching ? std::clamp(goal.crouch_m, 0.0, kMaxCrouchM) : 0);
+  // A long step needs a lower pelvis too.
+  const double length_m = (plan_.step.to.position_m - stance_.planted.position_m).norm();
+  const double sink_m = stage_ == Stage::kStepping ? std::clamp(0.25 * (length_m - 0.35), 0.0, 0.05) : 0;
+  const double wanted_m = kPelvisHeightM + std::min(0.0, other_rise_m) - sink_m -
+                          (crouching ? std::clamp(goal.crouch_m, 0.0, kMaxCrouchM) : 0);
   const double max_change_m = (stage_ == Stage::kStepping ? 2 : 1) * kMaxHeightRateMps * dt_s;
   pelvis_height_m_ += std::clamp(wanted_m - pelvis_height_m_, -max_change_m, max_change_m);
 }
@@ -118,6 +122,11 @@ void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Go
   stance_.swing_from.yaw_rad =
       landed.yaw_rad + std::clamp(wrap_rad(plan_.step.to.yaw_rad - landed.yaw_rad), -kMaxYawSlipRad, kMaxYawSlipRad);
   swap_feet(estimate);
+  ++stance_.steps_in_place;
+  if (plan_.closing || (estimate.pelvis_m.head<2>() - place_m_).norm() > 0.25) {
+    place_m_ = estimate.pelvis_m.head<2>();
+    stance_.steps_in_place = 0;
+  }
 
   const Pose2 planted(stance_.planted.position_m, stance_.planted.yaw_rad);
   const bool side_by_side = std::abs(planted.to_local(stance_.swing_from.position_m).x()) < 0.25;

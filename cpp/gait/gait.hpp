@@ -52,6 +52,7 @@ class Gait {
   StepPlan plan_;
   Foothold first_plan_;
   Foothold last_first_plan_;
+  Vec2 place_m_ = Vec2::Zero();  // Where `steps_in_place` began.
   double shifted_ = 0;
   double pelvis_height_m_ = kPelvisHeightM;
   double since_planned_s_ = 0;

@@ -79,8 +79,8 @@ const LookAhead::Entry& LookAhead::at(int stance_side, const Vec2& stance_m) con
 
 double LookAhead::lane_cost(double y_m) const {
   const double offset_m = std::abs(y_m - centre_y_m_);
-  return 0.8 * square(offset_m) + 80 * square(std::max(0.0, offset_m - (half_width_m_ - 0.4))) +
-         (offset_m > half_width_m_ ? kHazardCost / 2 : 0);
+  return 1.6 * square(offset_m) + 80 * square(std::max(0.0, offset_m - (half_width_m_ - 0.4))) +
+         (offset_m > half_width_m_ + 0.1 ? kHazardCost : 0);
 }
 
 }  // namespace hazardctl

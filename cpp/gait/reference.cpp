@@ -26,7 +26,7 @@ double pace_for(const Gait& gait, const Balance& balance, double remaining_s) {
   };
   const double needed_s =
       std::log(across_m(balance.wanted_capture_point_m) / across_m(balance.capture_point_m)) / kPendulumRatePerS;
-  return std::clamp(std::pow((remaining_s + 0.05) / (std::max(needed_s, 0.0) + 0.05), kPaceGain), 0.8, 1.4);
+  return std::clamp(std::pow((remaining_s + 0.05) / (std::max(needed_s, 0.0) + 0.05), kPaceGain), 0.8, 1.8);
 }
 
 }  // namespace

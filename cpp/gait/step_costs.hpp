@@ -25,7 +25,7 @@ inline double foothold_cost(const FloorField& field, const FloorSample& sole, co
   if (sole.clearance_m > kMaxClearanceM - 0.05) return 0;
   // The shin leans out over the toe, so tall things matter further ahead.
   const double barrier_m = std::max(sole.barrier_m, field.at(centre_m + 0.14 * forward).barrier_m);
-  return 16 * std::exp(-std::max(sole.clearance_m, 0.0) / 0.04) + 40 * std::max(0.0, barrier_m - sole.ground_m - 0.04) +
+  return 16 * std::exp(-std::max(sole.clearance_m, 0.0) / 0.05) + 40 * std::max(0.0, barrier_m - sole.ground_m - 0.04) +
          (sole.clearance_m < kMinClearanceM ? kHazardCost : 0);
 }
 

@@ -116,12 +116,18 @@ class StepSearch {
     return best;
   }
 
-  // Whether a step follows a velocity command at all, instead of marking time in front of something.
+  // Whether a step leads anywhere, instead of marking time in front of something.
   bool makes_headway(const StepPlan& plan) const {
     const Vec2 in_place_m(0, kStepWidthM);
     const Vec2 wanted_m = wanted_m_ - in_place_m;
-    return look_ahead_ != nullptr || wanted_m.norm() < 0.05 || balance_cost(wanted_m_) > 0 ||
-           (step_to(plan.step.to.position_m) - in_place_m).dot(wanted_m) > 0;
+    const Vec2 moved_m = step_to(plan.step.to.position_m) - in_place_m;
+    if (wanted_m.norm() < 0.05 || balance_cost(wanted_m_) > kReviseAboveCost) return true;
+    const bool gains = moved_m.dot(wanted_m.normalized()) > kCellM / 2;
+    const FloorSample next = floor_.under_sole(plan.next.to.position_m, landing_.forward());
+    const bool next_is_seen = next.seen_clearance_m >= 0;
+    // Once stopped, only a way on is worth starting for. On a route, a short step may be part of a way round.
+    if (look_ahead_ == nullptr) return gains && (!stance_.was_blocked || (next_is_seen && next.clearance_m > 0.05));
+    return (gains && !stance_.was_blocked) || (next_is_seen && onward_cost(plan.step.to.position_m) < kHazardCost);
   }
 
  private:
@@ -147,7 +153,7 @@ class StepSearch {
   Vec2 position_of(const Vec2& step_m) const { return frame_.to_parent(mirrored(step_m)); }
 
   void predict_capture_point() {
-    constexpr std::array<std::array<double, 2>, 3> kTimingsAndCosts = {{{1, 0}, {0.65, 0.8}, {1.25, 0.5}}};
+    constexpr std::array<std::array<double, 2>, 3> kTimingsAndCosts = {{{1, 0}, {0.55, 0.8}, {1.25, 0.5}}};
     const Vec2 ankle_authority_m(0.055, 0.025);
     const Vec2 next_step_authority_m(0.07, 0.035);
     const Vec2 offset_m = capture_offset_m({next_wanted_m_.x(), -next_wanted_m_.y()});
@@ -165,11 +171,16 @@ class StepSearch {
     if (stance_.phase > 0) {
       cost += 600 * square(std::max(0.0, (position_m - stance_.swing_now_m).norm() - kSwingSpeedMps * remaining_s_));
     }
-    if (look_ahead_ != nullptr) {
-      const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
-      cost += look_ahead_->at(stance_.swing_side, in_grid_m).cost + look_ahead_->lane_cost(in_grid_m.y());
-    }
-    return cost;
+    // The look-ahead underrates tight passages, so a robot could put one off for ever. Waiting grows dearer instead.
+    if (look_ahead_ != nullptr)
+      cost += 12 * std::clamp(stance_.steps_in_place - 3, 0, 10) * std::max(0.0, 0.25 - step_m.x());
+    return cost + onward_cost(position_m);
+  }
+
+  double onward_cost(const Vec2& position_m) const {
+    if (look_ahead_ == nullptr) return 0;
+    const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
+    return look_ahead_->at(stance_.swing_side, in_grid_m).cost + look_ahead_->lane_cost(in_grid_m.y());
   }
 
   // The lift that takes the whole sole over everything on what is left of its arc.

@@ -13,7 +13,9 @@ struct Stance {
   double phase = 0;
   Vec2 swing_now_m = Vec2::Zero();
   Vec2 capture_point_m = Vec2::Zero();  // Where the robot would have to stand to come to rest.
-  bool balanced = false;                // At rest, so that the weight can still be shifted to suit any step.
+  int steps_in_place = 0;
+  bool was_blocked = false;
+  bool balanced = false;  // At rest, so that the weight can still be shifted to suit any step.
 };
 
 struct StepPlan {

@@ -5,7 +5,7 @@ namespace {
 
 constexpr double kSlowGain = 0.015;
 constexpr float kMaxAction = 4;
-constexpr double kMinPace = 0.7, kMaxPace = 1.7;
+constexpr double kMinPace = 0.7, kMaxPace = 2.5;
 
 Vec3 swing_sole_m(const Gait& gait, const Estimate& estimate) {
   return estimate.feet[gait.swing_side()].sole_m - Vec3(0, 0, estimate.feet[gait.stance_side()].sole_m.z());
@@ -47,7 +47,7 @@ JointVector Walker::act(const Action& action) {
   action_(kActedJoints) = bounded.head<kActedCount>();
   if (gait_.swing_side() == kRight) action_ = mirror_joints(action_);
   slow_action_ += kSlowGain * (action_ - slow_action_);
-  pace_ = std::clamp(balance_.pace * std::exp(0.5 * bounded[kActedCount]), kMinPace, kMaxPace);
+  pace_ = std::clamp(balance_.pace * std::exp(0.6 * bounded[kActedCount]), kMinPace, kMaxPace);
   return reference_.target_rad() + action_.cwiseProduct(spec_.action_scale_rad);
 }
 

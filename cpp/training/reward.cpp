@@ -68,7 +68,7 @@ double step_reward(const RewardInputs& in) {
   if (gait.stage() == Gait::Stage::kStepping) {
     const double error_m = true_arc_error_m(in.feet, gait, in.odom_in_world).norm();
     reward += 0.14 * closeness(error_m, 0.1) + 0.14 * closeness(error_m, 0.03);
-    reward -= 0.15 * square(std::log(in.pace));
+    reward -= 0.12 * square(std::log(in.pace));
     // Sideways speed counts for less, since the body must sway and swerve.
     const Vec2 speed_error_mps =
         Pose2(Vec2::Zero(), gait.heading_rad())

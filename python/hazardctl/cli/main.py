@@ -43,6 +43,8 @@ def main() -> None:
         _fail(f"{error.format_message()} (see --help)", 2)
     except HazardctlError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        _fail(str(error), 1)
 
 
 def _fail(message: str, status: int) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from pathlib import Path
 
 import cv2
@@ -10,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl.errors import InputError
-from hazardctl.model_files import shipped_model
+from hazardctl.model_files import BLANK_CHECKSUM, CHECKSUM_KEY, is_intact, shipped_model
 from hazardctl.perception.dinov2 import BACKBONE_ID, IMAGE_SHAPE, Dinov2
 from hazardctl.perception.onnx_session import Session, open_session
 
 SHIPPED_NAME = "hazards.onnx"
 
-_BLANK_CHECKSUM = "checksum:" + "0" * 64
-METADATA = {"kind": "hazardctl.hazards", "format_version": "1", "backbone": BACKBONE_ID, "sha256": _BLANK_CHECKSUM}
+METADATA = {"kind": "hazardctl.hazards", "format_version": "1", "backbone": BACKBONE_ID, CHECKSUM_KEY: BLANK_CHECKSUM}
 
 _REMEDY = "reinstall hazardctl, or make a model with `hazardctl train hazards`"
 
@@ -41,14 +39,6 @@ class HazardModel:
         return np.asarray(np.clip(probability, 0.0, 1.0), np.float32)
 
 
-def seal(model: bytes) -> bytes:
-    """Fill in the checksum of a serialised model that carries `METADATA`.
-
-    ONNX has no checksum of its own, and a head with damaged weights would load and miss hazards silently.
-    """
-    return model.replace(_BLANK_CHECKSUM.encode(), f"checksum:{hashlib.sha256(model).hexdigest()}".encode())
-
-
 def _open_head(path: Path) -> Session:
     try:
         content = path.read_bytes()
@@ -61,7 +51,6 @@ def _open_head(path: Path) -> Session:
     for key in ("kind", "format_version", "backbone"):
         if metadata.get(key) != METADATA[key]:
             raise InputError(f"hazard model {path} has {key} {metadata.get(key)!r}, not {METADATA[key]!r}; {_REMEDY}")
-    checksum = metadata.get("sha256", "")
-    if not checksum or seal(content.replace(checksum.encode(), _BLANK_CHECKSUM.encode())) != content:
+    if not is_intact(content, metadata.get(CHECKSUM_KEY, "")):
         raise InputError(f"hazard model {path} is damaged: its checksum does not match; {_REMEDY}")
     return session

@@ -59,14 +59,16 @@ def serve() -> None:
     messages = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints must not land among the messages.
     work, arguments = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
+    watcher.start()
     try:
         for message in work(*arguments):
             messages.write(pickle.dumps(message))
     except HazardctlError as error:
         messages.write(pickle.dumps(error))
-    except BrokenPipeError:
-        pass
+    except OSError:
+        watcher.join(1.0)  # If the cause is that the parent has gone, this ends the process quietly.
+        raise
 
 
 def _exit_with_parent() -> None:

@@ -1,7 +1,5 @@
 """A policy file: an ONNX network with a description of all that it was trained with."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from hazardctl import _core
-from hazardctl.errors import InputError
-from hazardctl.model_files import shipped_model
+from hazardctl.errors import HazardctlError, InputError
+from hazardctl.model_files import CHECKSUM_KEY, is_intact, shipped_model
 from hazardctl.runtime.libraries import onnxruntime_library
 
 METADATA_KEY = "hazardctl"
@@ -41,7 +39,7 @@ class Description(BaseModel):
     samples: int
 
     @classmethod
-    def of(cls, spec: _core.FootstepSpec, samples: int) -> Description:
+    def of(cls, spec: _core.FootstepSpec, samples: int) -> "Description":
         """Describe a policy trained against this release's core."""
         columns = zip(_JOINT_NAMES, spec.kp, spec.kd, spec.default_pose_rad, spec.action_scale_rad, strict=True)
         return cls(
@@ -80,7 +78,13 @@ def load_controller(path: Path) -> _core.Controller:
         raise InputError(f"there is no policy file at {path}; check the path, {_REMEDY}")
     try:
         network = _core.OnnxInference(str(onnxruntime_library()), str(path))
-        return _core.Controller(_read_description(network.metadata(METADATA_KEY)).spec(), network)
+        description = _read_description(network.metadata(METADATA_KEY))
+        # A file without a checksum is someone's deliberate edit.
+        if (checksum := network.metadata(CHECKSUM_KEY)) and not is_intact(path.read_bytes(), checksum):
+            raise ValueError("it is damaged, since its checksum does not match")
+        return _core.Controller(description.spec(), network)
+    except RuntimeError as error:
+        raise HazardctlError(str(error)) from None
     except ValueError as error:
         raise InputError(f"the policy {path} cannot be used: {error}; {_REMEDY}") from None
 

@@ -60,7 +60,9 @@ class Dynamics:
 class Pushes:
     """Shoves that change each robot's velocity at random times."""
 
-    def __init__(self, rng: np.random.Generator, scales: Floats, interval_s: tuple[float, float] = PUSH_INTERVAL_S):
+    def __init__(
+        self, rng: np.random.Generator, scales: Floats, interval_s: tuple[float, float] = PUSH_INTERVAL_S
+    ) -> None:
         self._rng, self._scales, self._interval_s = rng, scales, interval_s
         self._start_s = rng.uniform(*interval_s, len(scales))
         self._earliest_s = self._start_s.min()

@@ -21,9 +21,9 @@ from hazardctl.training.learner import Learner
 _CHECKPOINT_VERSION = 1
 _HORIZON = 24
 _UPDATES_PER_SAVE = 20
-_UPDATES_PER_WORLD = 300  # Then new floors and new robots are drawn.
+_UPDATES_PER_WORLD = 200  # Then new floors and new robots are drawn.
 _COARSE_TICK_S, _FINE_TICK_S = 0.01, 0.005
-_FINE_FROM_PROGRESS = 0.75
+_FINE_FROM_PROGRESS = 0.85
 _ENDINGS = [name.lower() for name in _core.Ending.__members__]
 
 
@@ -92,7 +92,7 @@ def train_footstep(out: Path, run_dir: Path, settings: FootstepSettings, on_prog
 def _draw_world(settings: FootstepSettings, samples: int) -> FootstepEnv:
     rng = np.random.default_rng([settings.seed, samples])
     torch.manual_seed(int(rng.integers(2**31)))
-    scales = np.clip(rng.uniform(-0.35, 1.5, settings.robots), 0, 1.15)
+    scales = np.clip(rng.uniform(-0.25, 1.6, settings.robots), 0, 1.1)
     tick_s = _FINE_TICK_S if samples >= _FINE_FROM_PROGRESS * settings.samples else _COARSE_TICK_S
     return FootstepEnv(scales, tick_s, settings.floors, int(rng.integers(2**31)), settings.threads)
 

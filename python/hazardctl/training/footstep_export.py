@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
+from hazardctl.model_files import BLANK_CHECKSUM, CHECKSUM_KEY, seal
 from hazardctl.runtime.policy_file import METADATA_KEY, Description
 
 # Old enough for the last ONNX Runtime on Python 3.10.
@@ -14,7 +14,8 @@ _OPSET, _IR_VERSION = 17, 8
 
 def export_policy(layers: list[torch.nn.Linear], description: Description, path: Path) -> None:
     """Write linear layers with ELU between them."""
-    nodes, weights, value = [], [], "observation"
+    weights: list[TensorProto] = []
+    nodes, value = [], "observation"
     for index, layer in enumerate(layers):
         names = [f"weight_{index}", f"bias_{index}"]
         weights += map(numpy_helper.from_array, (layer.weight.detach().numpy(), layer.bias.detach().numpy()), names)
@@ -27,7 +28,7 @@ def export_policy(layers: list[torch.nn.Linear], description: Description, path:
     action = helper.make_tensor_value_info("action", TensorProto.FLOAT, [1, layers[-1].out_features])
     graph = helper.make_graph(nodes, "footstep", [observation], [action], weights)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
-    helper.set_model_props(model, {METADATA_KEY: description.model_dump_json()})
+    helper.set_model_props(model, {METADATA_KEY: description.model_dump_json(), CHECKSUM_KEY: BLANK_CHECKSUM})
     partial = path.with_name(path.name + ".partial")
-    onnx.save(model, partial, format="protobuf")
+    partial.write_bytes(seal(model.SerializeToString()))
     partial.replace(path)

@@ -32,11 +32,16 @@ def training_floor(rng: np.random.Generator) -> _core.TrainingFloor:
 def _as_mapped(hazards: tuple[Hazard, ...], rng: np.random.Generator) -> list[Hazard]:
     """Outlines a little off, smeared or shrunken, heights wrong, and a few hazards that are not there."""
     mapped = []
+    least_m = rng.choice([0.0, 0.07], p=[0.25, 0.75])  # The camera's map takes every hazard to be as tall as a bottle.
     for hazard in hazards:
         outward_m = hazard.outline_xy_m - hazard.centre_xy_m
         growth_m = rng.uniform(-0.01, 0.025) * outward_m / np.linalg.norm(outward_m, axis=1, keepdims=True)
         outline_xy_m = hazard.outline_xy_m + growth_m + rng.normal(0, 0.005, 2)
-        mapped.append(replace(hazard, outline_xy_m=outline_xy_m, height_m=hazard.height_m + rng.uniform(-0.01, 0.025)))
+        mapped.append(
+            replace(
+                hazard, outline_xy_m=outline_xy_m, height_m=max(hazard.height_m + rng.uniform(-0.01, 0.025), least_m)
+            )
+        )
     places_m = rng.uniform((0, -WIDTH_M / 2), (LENGTH_M, WIDTH_M / 2), (rng.integers(3), 2))
     return mapped + [make_hazard("phone", (x_m, y_m), rng) for x_m, y_m in places_m]
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hazardctl.model_files import seal
 from hazardctl.perception import hazard_model
 from hazardctl.perception.dinov2 import IMAGE_SHAPE
 from hazardctl.perception.dinov2_graph import CHANNELS, PATCH_PX
@@ -119,5 +120,5 @@ def export_head(head: HazardHead, path: Path) -> None:
     model.ir_version = 8
     onnx.helper.set_model_props(model, hazard_model.METADATA)
     draft = path.with_name(path.name + ".draft")
-    draft.write_bytes(hazard_model.seal(model.SerializeToString()))
+    draft.write_bytes(seal(model.SerializeToString()))
     draft.replace(path)

@@ -38,7 +38,9 @@ class View:
 class Rig:
     """A pelvis, its camera and two legs in a course. The legs vary in build and colour, as covers and models do."""
 
-    def __init__(self, course: Course, scale: float, rng: np.random.Generator, floor_texture: Path | None = None):
+    def __init__(
+        self, course: Course, scale: float, rng: np.random.Generator, floor_texture: Path | None = None
+    ) -> None:
         self._rng = rng
         spec = _legs_spec(rng)
         add_course(spec, course, scale, floor_texture)

@@ -27,7 +27,7 @@ class Learner:
             self.actor,
             self.critic,
             storage,
-            entropy_coef=0.002,
+            entropy_coef=0.0,
             schedule="fixed",
             use_clipped_value_loss=False,
             **settings,
@@ -47,7 +47,6 @@ class Learner:
         before = self._distribution(observations)
         actor_group, critic_group = self.ppo.optimizer.param_groups
         critic_group["lr"] = 1e-3 * (1 - 0.85 * progress)
-        self.ppo.entropy_coef = 0.002 * (1 - progress)
         self.ppo.update()
         divergence = float(self.actor.get_kl_divergence(before, self._distribution(observations)).mean())
         wanted = 0.04 * (1 - 0.9 * progress)

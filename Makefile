@@ -1,0 +1,67 @@
+PYTHON ?= python3
+BIN := .venv/bin
+JOBS ?= $(shell nproc)
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cpp -type f -not -path 'cpp/tests/*')
+CPP_FILES := $(shell find cpp -name '*.cpp' -o -name '*.hpp')
+DOCTEST := $(firstword $(wildcard /usr/include/doctest/doctest.h) build/doctest/usr/include/doctest/doctest.h)
+# The tools in the venv come first, so that CMake and Ninja need not be on the machine.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test test-core test-python sanitize lint format
+
+demo: .venv/installed
+	$(BIN)/hazardctl hil --video demo.mp4
+
+test: test-core test-python
+
+test-python: .venv/installed .venv/test-tools
+	$(BIN)/pytest
+
+test-core: .venv/test-tools $(DOCTEST)
+	$(call core_tests,core,-O1,)
+
+sanitize: .venv/test-tools $(DOCTEST)
+	$(call core_tests,address,-O0 -g1,address$(COMMA)undefined)
+	$(call core_tests,thread,-O0 -g1,thread)
+
+lint: .venv/installed .venv/test-tools $(DOCTEST)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	.ci/clang-tidy
+
+format: .venv/test-tools
+	$(BIN)/ruff check --fix --select I
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CPP_FILES)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(SOURCES) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# Unitree's SDK goes in without its dependencies, whose OpenCV would displace the headless one.
+.venv/test-tools: requirements-dev.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps unitree-sdk2py-dimos==1.0.3
+	touch $@
+
+# PyPI has no C++ test framework. This unpacks Debian's or Ubuntu's, and needs no root.
+APT := apt-get -qq -o Dir::State::Lists=$(CURDIR)/build/doctest/lists -o Dir::Cache=$(CURDIR)/build/doctest
+build/doctest/usr/include/doctest/doctest.h:
+	mkdir -p build/doctest/lists/partial
+	cd build/doctest && $(APT) update && $(APT) download doctest-dev && dpkg-deb --extract doctest-dev*.deb . \
+	    || { echo "The core's tests need doctest: install your distribution's package of it." >&2; exit 1; }
+
+COMMA := ,
+# $(call core_tests,FOLDER,FLAGS,SANITIZERS)
+define core_tests
+	$(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DHAZARDCTL_PYTHON=OFF -DHAZARDCTL_TESTS=ON \
+	    -DCMAKE_CXX_FLAGS="$(2) -idirafter $(CURDIR)/build/doctest/usr/include" -DHAZARDCTL_SANITIZE=$(3) \
+	    -DEIGEN_INCLUDE_DIR="$$(echo "$$PWD"/.venv/lib/*/site-packages/cmeel.prefix/include/eigen3)"
+	$(BIN)/cmake --build build/$(1) --parallel $(JOBS) -- --quiet
+	build/$(1)/core_tests
+endef

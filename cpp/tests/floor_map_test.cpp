@@ -1,0 +1,110 @@
+#include <doctest/doctest.h>
+
+#include "tests/fixtures.hpp"
+
+namespace hazardctl {
+namespace {
+
+Camera small_camera(double pitch_down_rad = 0.82) {
+  Pose3 mount(Eigen::Translation3d(0.1, 0, 0) * Eigen::AngleAxisd(pitch_down_rad, Vec3::UnitY()));
+  mount.linear() *= (Mat3() << 0, 0, 1, -1, 0, 0, 0, -1, 0).finished();
+  return {112, 64, {59, 59}, {55.5, 31.5}, mount};
+}
+
+// Moving ahead at 1 m/s.
+BodyPose pose_at(double time_s) {
+  return {time_s, {time_s, 0, kPelvisHeightM}, Quat::Identity(), FootstepSpec().default_pose_rad};
+}
+
+// A floor with one disc on it, 0.1 m in radius: a stain where it has no height, else a thing that colour misses.
+Percept photograph(const Camera& camera, const BodyPose& pose, const Vec2& disc_m, double height_m = 0) {
+  const Pose3 lens = Eigen::Translation3d(pose.pelvis_m) * camera.in_pelvis;
+  Percept percept{pose.time_s, Layer<float>(camera.height, camera.width), Layer<float>(camera.height, camera.width)};
+  for (int row = 0; row < camera.height; ++row) {
+    for (int column = 0; column < camera.width; ++column) {
+      const Vec3 ray = lens.linear() * with_z((Vec2(column, row) - camera.centre_px) / camera.focal_px.x(), 1);
+      const auto depth_m = [&](double z_m) { return (z_m - lens.translation().z()) / ray.z(); };
+      const bool on_disc = ((lens.translation() + ray * depth_m(height_m)).head<2>() - disc_m).norm() < 0.1;
+      percept.depth_m(row, column) = static_cast<float>(depth_m(on_disc ? height_m : 0));
+      percept.hazard(row, column) = on_disc && height_m == 0 ? 1 : 0;
+    }
+  }
+  return percept;
+}
+
+FloorMap map_with_history() {
+  FloorMap map(small_camera());
+  for (int i = 0; i <= 100; ++i) map.add_pose(pose_at(i * 0.01));
+  return map;
+}
+
+}  // namespace
+
+TEST_CASE("a late frame from a camera mounted 4 degrees off still puts a stain where it lies") {
+  FloorMap map = map_with_history();
+  REQUIRE(map.fuse(photograph(small_camera(0.82 + 0.07), pose_at(0.205), {1.2, 0.2})));
+  for (const double side : {-1.0, 1.0}) {
+    CHECK(map.at({1.2 + side * 0.05, 0.2}).hazard == 1);
+    CHECK(map.at({1.2 + side * 0.15, 0.2}).hazard == 0);
+  }
+  CHECK(map.at({1.2, 0.2}).seen_s == 0.205);
+  CHECK(map.at({2, 0}).top_m == 0);
+}
+
+TEST_CASE("depth finds a box that colour misses, and the ground behind it stays unseen") {
+  FloorMap map = map_with_history();
+  REQUIRE(map.fuse(photograph(small_camera(), pose_at(0.1), {0.9, 0}, 0.2)));
+  CHECK(map.at({0.9, 0}).hazard == 1);
+  CHECK(map.at({0.9, 0}).top_m == doctest::Approx(0.2).epsilon(0.01));
+  CHECK(map.at({1.17, 0}).weight == 0);
+}
+
+TEST_CASE("the map remembers what has left the view, and forgets what it sees is gone") {
+  FloorMap map = map_with_history();
+  REQUIRE(map.fuse(photograph(small_camera(), pose_at(0.1), {0.9, 0})));
+  FloorMap watching = map;
+  REQUIRE(map.fuse(photograph(small_camera(), pose_at(0.95), {9, 9})));
+  CHECK(map.at({0.9, 0}).hazard == 1);
+  for (int i = 1; i <= 5; ++i) REQUIRE(watching.fuse(photograph(small_camera(), pose_at(0.1 + 0.01 * i), {9, 9})));
+  CHECK(watching.at({0.9, 0}).hazard < 0.15);
+}
+
+TEST_CASE("only the arming disc is clear before the camera has looked") {
+  const FloorGrid grid = FloorMap(small_camera()).window({}, 40, 1);
+  CHECK(grid.surface(23, 0) == kSafe);
+  CHECK(grid.surface(25, 0) == kUnseen);
+}
+
+TEST_CASE("a covered camera, a repeated frame and a frame with no pose do not count as a look") {
+  FloorMap map = map_with_history();
+  Percept percept = photograph(small_camera(), pose_at(0.5), {9, 9});
+  CHECK(map.fuse(percept));
+  CHECK_FALSE(map.fuse(percept));
+  percept.capture_time_s = 5;
+  CHECK_FALSE(map.fuse(percept));
+  percept.capture_time_s = 0.6;
+  percept.depth_m.setZero();
+  CHECK_FALSE(map.fuse(percept));
+  CHECK(map.newest_frame_s() == 0.5);
+  percept.depth_m.resize(3, 3);
+  CHECK_THROWS_AS(map.fuse(percept), std::invalid_argument);
+}
+
+TEST_CASE("the robot's own foot is no hazard") {
+  BodyPose kicking = pose_at(0.1);
+  leg_of(kicking.q_rad, kLeft) << -0.9, 0, 0, 0.5, 0.4, 0;
+  const Vec3 sole_m = kicking.pelvis_m + leg_pose(kLeft, leg_of(kicking.q_rad, kLeft)).sole_m;
+  const Percept percept = photograph(small_camera(), kicking, sole_m.head<2>(), sole_m.z());
+  const auto hazard_with = [&](BodyPose pose) {
+    FloorMap map(small_camera());
+    map.add_pose(pose);
+    pose.time_s += 0.01;
+    map.add_pose(pose);
+    REQUIRE(map.fuse(percept));
+    return map.at(sole_m.head<2>()).hazard;
+  };
+  CHECK(hazard_with(kicking) == 0);
+  CHECK(hazard_with(pose_at(0.1)) > 0.9);
+}
+
+}  // namespace hazardctl

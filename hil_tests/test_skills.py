@@ -1,0 +1,107 @@
+"""What the shipped policy can do, on the whole robot in lock-step."""
+
+import numpy as np
+import pytest
+
+from hazardctl import _core
+from hazardctl.benchmark.episode import run_episode
+from hazardctl.runtime.policy_file import load_controller, policy_path
+from hazardctl.sim.robot import STEP_S, Scenario, SimulatedRobot
+from hazardctl.sim.robot_model import sole_position_m
+from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, hazard_tops_m
+
+POLICY = policy_path("footstep")
+STAND = _core.Goal.stand()
+ROUTE = _core.Goal.follow(_core.Route((0, 0), (3, 0), 2, 0.5))
+
+
+class Walk:
+    """A robot that stands on a bare floor, and believes in the hazards of `tops_m`."""
+
+    def __init__(self, tops_m=None, perturb=0.0):
+        scenario = Scenario("empty", perturb=perturb, seed=1_000_000)
+        self.robot, self.controller, self.start = (
+            SimulatedRobot(scenario),
+            load_controller(POLICY),
+            scenario.start_pose(),
+        )
+        grid = floor_grid(hazard_tops_m([]) if tops_m is None else tops_m)
+        self.floor = _core.FloorSnapshot(grid, _core.Pose2(GRID_ORIGIN_XY_M, 0), ROUTE, 1e9)
+        self.highest_sole_m = 0.0
+        self.run(STAND, 3)
+
+    def run(self, goal, duration_s):
+        for _ in range(round(duration_s / STEP_S)):
+            self.robot.step(self.controller.tick(self.robot.sense(), _core.Request.STAND_UP, goal, self.floor))
+            if self.robot.steps % 10 == 0:
+                heights_m = (sole_position_m(self.robot.data, side)[2] for side in (0, 1))
+                self.highest_sole_m = max(self.highest_sole_m, *heights_m)
+        assert self.controller.telemetry().balancing
+        return self.controller.telemetry()
+
+    def pose(self):
+        x, y, _, w, _, _, z = self.robot.data.qpos[:7]
+        return np.array([*self.start.to_local((x, y)), 2 * np.arctan2(z, w) - self.start.yaw_rad])
+
+
+def bar(first_x_m, last_x_m, height_m):
+    tops_m = hazard_tops_m([])
+    first, last = (round((x_m - GRID_ORIGIN_XY_M[0]) / _core.CELL_M) for x_m in (first_x_m, last_x_m))
+    tops_m[first : last + 1] = height_m
+    return tops_m
+
+
+def test_it_stands_still_and_crouches():
+    walk = Walk()
+    before = walk.pose()
+    walk.run(STAND, 5)
+    assert walk.pose() == pytest.approx(before, abs=0.02)
+    assert np.linalg.norm(walk.robot.data.qvel[:3]) < 0.02
+    walk.run(_core.Goal.stand(crouch_m=0.15), 2)
+    assert walk.robot.data.qpos[2] == pytest.approx(0.735 - 0.15, abs=0.03)
+    assert walk.run(STAND, 2).steps_taken == 0
+    assert walk.robot.data.qpos[2] > 0.71
+
+
+@pytest.mark.parametrize("velocity", [(0.5, 0, 0), (-0.25, 0, 0), (0, 0.2, 0), (0, -0.2, 0), (0, 0, 0.6), (0, 0, -0.6)])
+def test_it_follows_a_velocity_and_stops(velocity):
+    walk = Walk()
+    walk.run(_core.Goal.velocity(*velocity), 1)
+    before = walk.pose()
+    walk.run(_core.Goal.velocity(*velocity), 2.4)
+    assert (walk.pose() - before) / 2.4 == pytest.approx(velocity, abs=0.09)
+    assert walk.run(STAND, 2).mode == _core.Mode.STANDING
+
+
+def test_it_stops_at_the_end_of_a_route():
+    walk = Walk()
+    assert walk.run(ROUTE, 9).mode == _core.Mode.STANDING
+    assert walk.pose()[:2] == pytest.approx((3, 0), abs=0.2)
+
+
+def test_it_lifts_a_foot_a_quarter_of_a_metre_over_a_bar():
+    walk = Walk(bar(1.5, 1.5, 0.15))
+    walk.run(ROUTE, 10)
+    assert walk.pose()[0] > 2.8
+    assert walk.highest_sole_m > 0.23
+
+
+def test_it_stands_before_a_spill_that_it_cannot_cross_and_says_why():
+    walk = Walk(bar(1.5, 2.5, 0.0))
+    steps = walk.run(ROUTE, 8).steps_taken
+    telemetry = walk.run(ROUTE, 2)
+    assert (telemetry.mode, telemetry.hold, telemetry.steps_taken) == (
+        _core.Mode.STANDING,
+        _core.Hold.NO_SAFE_STEP,
+        steps,
+    )
+    assert 0.7 < walk.pose()[0] < 1.35
+
+
+def test_by_its_camera_it_crosses_a_course_on_which_it_trips_without_colour():
+    scenario = Scenario("flat", 1, 0.0, 1_000_002)
+    assert run_episode("geometry-only", scenario, POLICY).verdict.hazard in ("phone", "stain")
+    episode = run_episode("default", scenario, POLICY)
+    assert episode.verdict.outcome == "success"
+    assert np.median(episode.landing_errors_m) < 0.02
+    assert episode.drift_m < 0.02 * episode.verdict.distance_m

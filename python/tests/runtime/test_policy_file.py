@@ -1,0 +1,53 @@
+import json
+
+import onnx
+import pytest
+
+from hazardctl import _core
+from hazardctl.errors import InputError
+from hazardctl.runtime.policy_file import load_controller, policy_path
+
+SHIPPED = policy_path("footstep")
+
+
+def edited(tmp_path, edit):
+    model = onnx.load(SHIPPED)
+    entry = next(entry for entry in model.metadata_props if entry.key == "hazardctl")
+    description = json.loads(entry.value)
+    edit(description)
+    onnx.helper.set_model_props(model, {"hazardctl": json.dumps(description)})
+    onnx.save(model, tmp_path / "edited.onnx")
+    return tmp_path / "edited.onnx"
+
+
+def test_gains_come_from_the_file_by_joint_name(tmp_path):
+    def edit(description):
+        description["joints"] = dict(reversed(description["joints"].items()))
+        description["joints"]["left_knee_joint"]["kp"] = 123
+
+    controller = load_controller(edited(tmp_path, edit))
+    targets = controller.tick(_core.RobotState(), _core.Request.STAND_UP, _core.Goal.stand(), _core.FloorSnapshot())
+    assert targets[3, [3, 9]].tolist() == [123, 150]
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda d: d.update(format_version=2), "format_version is 2"),
+        (lambda d: d.update(rate_hz=100), "rate_hz"),
+        (lambda d: d["observation_terms"].reverse(), "observation_terms"),
+        (lambda d: d["joints"].pop("waist_yaw_joint"), "waist_yaw_joint"),
+        (lambda d: d["joints"]["left_knee_joint"].update(kp=1e6), "left_knee_joint.kp is 1000000"),
+    ],
+)
+def test_a_policy_that_does_not_fit_is_refused(tmp_path, edit, cause):
+    with pytest.raises(InputError, match=cause):
+        load_controller(edited(tmp_path, edit))
+
+
+def test_one_changed_weight_is_noticed(tmp_path):
+    content = bytearray(SHIPPED.read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "flipped.onnx").write_bytes(content)
+    with pytest.raises(InputError, match="checksum"):
+        load_controller(tmp_path / "flipped.onnx")

@@ -1,0 +1,53 @@
+import fcntl
+import os
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from hazardctl.errors import HazardctlError, InputError
+from hazardctl.runtime.channel import Channel
+from hazardctl.runtime.child import Child
+from hazardctl.runtime.perception_process import perceive_forever
+
+RECORD = np.dtype([("time_s", "f8"), ("values", "f4", 3)])
+
+
+def test_a_channel_gives_the_latest_record_once():
+    writer = Channel.create(RECORD)
+    reader = Channel(writer.address)
+    assert reader.read() is None
+    writer.write(1.0, [1, 2, 3])
+    writer.write(2.0, [4, 5, 6])
+    record = reader.read()
+    writer.write(3.0, [7, 8, 9])
+    assert (record["time_s"], record["values"].tolist()) == (2.0, [4, 5, 6])
+    assert reader.read()["time_s"] == 3.0
+    assert reader.read() is None
+
+
+def test_a_stuck_reader_does_not_hold_up_a_writer_in_a_hurry():
+    channel = Channel.create(RECORD)
+    with open(channel.address.path) as stuck:
+        fcntl.flock(stuck, fcntl.LOCK_SH)
+        assert not channel.write(1.0, [1, 2, 3], wait=False)
+    assert channel.write(1.0, [1, 2, 3], wait=False)
+
+
+def test_a_child_passes_messages_and_its_end_is_an_error():
+    with closing(Child("counting", range, 7, 9)) as child:
+        assert [child.receive(), child.receive()] == [7, 8]
+        with pytest.raises(HazardctlError, match="the counting process ended with status 0"):
+            child.receive()
+
+
+def test_a_childs_input_error_reaches_the_parent(tmp_path, monkeypatch):
+    monkeypatch.setenv("HAZARDCTL_DINOV2_DIR", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with closing(Child("perception", perceive_forever, None, None)) as child, pytest.raises(InputError):
+        child.receive()
+
+
+def test_a_child_that_crashes_is_named():
+    with closing(Child("camera", os._exit, 3)) as child, pytest.raises(HazardctlError, match=r"camera .* status 3"):
+        child.receive()
