@@ -58,8 +58,8 @@ void bind_map(py::module_& module) {
       .def("add_pose", &FloorMap::add_pose)
       .def(
           "fuse",
-          [](FloorMap& map, double capture_time_s, Layer<float> depth_m, Layer<float> hazard) {
-            return map.fuse({capture_time_s, std::move(depth_m), std::move(hazard)});
+          [](FloorMap& map, double capture_time_s, Layer<float> depth_m, Layer<float> hazard, Layer<float> brightness) {
+            return map.fuse({capture_time_s, std::move(depth_m), std::move(hazard), std::move(brightness)});
           },
           Released())
       .def("snapshot", &FloorSnapshot::of, Released());

@@ -115,7 +115,11 @@ void Estimator::correct(int side, const LegPose& leg, double dt_s) {
   FootEstimate& estimate = estimate_.feet[side];
   const double yaw_gain = std::min(1.0, dt_s / (estimate.in_contact ? 0.06 : 0.01));
   estimate.yaw_rad += yaw_gain * wrap_rad(yaw_rad_of(estimate_.pelvis_rotation * leg.foot_rotation) - estimate.yaw_rad);
-  if (estimate.in_contact) mean_innovation_m_ += (innovation_m - mean_innovation_m_) * dt_s / 0.2;
+  if (!estimate.in_contact) return;
+  mean_innovation_m_ += (innovation_m - mean_innovation_m_) * dt_s / 0.2;
+  const double variance_m2 = square(estimate_.leg_noise_m);
+  estimate_.leg_noise_m =
+      std::sqrt(variance_m2 + (innovation_m.head<2>().squaredNorm() / 2 - variance_m2) * dt_s / 0.5);
 }
 
 void Estimator::publish(const std::array<LegPose, 2>& legs) {

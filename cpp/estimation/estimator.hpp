@@ -22,7 +22,8 @@ struct Estimate {
   Vec3 velocity_mps = Vec3::Zero();  // Of the IMU, which sits close to the centre of mass.
   Vec3 com_m = Vec3::Zero();
   std::array<FootEstimate, 2> feet;
-  bool valid = false;  // False while no foot carries the robot or the legs contradict the IMU.
+  double leg_noise_m = 0;  // How far, along one axis, the legs usually disagree with the estimate.
+  bool valid = false;      // False while no foot carries the robot or the legs contradict the IMU.
 };
 
 // A Kalman filter in which the accelerometer predicts and each loaded foot is a landmark that stays put.

@@ -13,6 +13,8 @@ constexpr double kMaxFitRangeM = 2.2;
 constexpr double kMaxFloorTiltRad = 0.25;
 constexpr double kMaxFloorOffsetM = 0.08;
 constexpr int kFitStride = 11;
+constexpr double kOnLinkRad = 0.09, kNearLinkRad = 0.3;
+constexpr int kSpillPx = 5;
 
 // z = slope . (x, y) + offset, for points measured from the floor under the camera.
 std::optional<Vec3> fit_floor(const std::vector<Vec3>& points_m) {
@@ -48,7 +50,7 @@ CameraView::CameraView(const Camera& camera) : camera_(camera), rays_(3, Eigen::
 }
 
 bool CameraView::place(const Percept& percept, const BodyPose& pose) {
-  for (const Layer<float>* image : {&percept.depth_m, &percept.hazard}) {
+  for (const Layer<float>* image : {&percept.depth_m, &percept.hazard, &percept.brightness}) {
     if (image->rows() != camera_.height || image->cols() != camera_.width) {
       throw std::invalid_argument("the image is " + std::to_string(image->cols()) + "x" +
                                   std::to_string(image->rows()) + "; resize it to the camera's " +
@@ -57,33 +59,59 @@ bool CameraView::place(const Percept& percept, const BodyPose& pose) {
   }
   const auto depth_m = percept.depth_m.reshaped<Eigen::RowMajor>();
   usable_ = depth_m > 0 && depth_m.isFinite() && percept.hazard.reshaped<Eigen::RowMajor>().isFinite();
+  points_m_ = rays_.array().rowwise() * depth_m.transpose();
   mask_robot(pose);
   if (static_cast<double>(usable_.count()) < kMinUsableShare * static_cast<double>(pixels())) return false;
 
-  points_m_ = rays_.array().rowwise() * depth_m.transpose();
   level(percept, Eigen::Translation3d(pose.pelvis_m) * pose.orientation);
   points_m_ = camera_in_odom_.cast<float>() * points_m_;
   return true;
 }
 
-// Hides every pixel that looks close past a link, so that neither its depth nor its colour is taken for a hazard.
+void CameraView::move(const Vec2& shift_m) {
+  camera_in_odom_.pretranslate(with_z(shift_m, 0));
+  points_m_.colwise() += with_z(shift_m, 0).cast<float>();
+}
+
+// Hides the robot, so that neither its depth nor its colour is taken for a hazard. Joints are noisy and the mount is a
+// few degrees off, so it also hides whatever is about as near as a link and lies roughly its way.
 void CameraView::mask_robot(const BodyPose& pose) {
   const auto links = link_poses(pose.q_rad);
-  const Pose3 camera_from_pelvis = camera_.in_pelvis.inverse();
+  Pose3 mount = camera_.in_pelvis;
+  mount.linear() = mount_correction_ * mount.linear();
+  const Pose3 camera_from_pelvis = mount.inverse();
   const double half_view_rad = std::acos(directions_.col(2).minCoeff());
+  const Eigen::ArrayXf ranges_m = points_m_.colwise().norm();
+  Layer<bool> robot = Layer<bool>::Zero(camera_.height, camera_.width);
+  Eigen::Map<Eigen::Array<bool, Eigen::Dynamic, 1>> is_robot(robot.data(), pixels());
   for (const g1::Capsule& capsule : g1::kCapsuleTable) {
     const Vec3 from_m = camera_from_pelvis * (links[capsule.link] * to_vec3(capsule.from_m));
     const Vec3 to_m = camera_from_pelvis * (links[capsule.link] * to_vec3(capsule.to_m));
-    const int spans = 1 + static_cast<int>((to_m - from_m).norm() / 0.07);
+    const int spans = 1 + static_cast<int>((to_m - from_m).norm() / 0.1);
     for (int i = 0; i <= spans; ++i) {
       const Vec3 centre_m = from_m + (to_m - from_m) * i / spans;
-      // The margin covers noisy joints, and a mount that is a few degrees off.
-      const double radius_rad = std::asin(std::min(1.0, capsule.radius_m / centre_m.norm())) + 0.13;
+      const double radius_rad = std::asin(std::min(1.0, capsule.radius_m / centre_m.norm()));
       const Vec3 direction = centre_m.normalized();
-      if (direction.z() <= 0 || std::acos(direction.z()) - radius_rad > half_view_rad) continue;
-      usable_ = usable_ && (directions_ * direction.cast<float>()).array() < static_cast<float>(std::cos(radius_rad));
+      if (direction.z() <= 0 || std::acos(direction.z()) - radius_rad - kNearLinkRad > half_view_rad) continue;
+      const Eigen::ArrayXf cosines = directions_ * direction.cast<float>();
+      const auto within = [&](double margin_rad) {
+        return cosines > static_cast<float>(std::cos(radius_rad + margin_rad));
+      };
+      const auto as_near = usable_ && ranges_m < static_cast<float>(centre_m.norm() + 0.03);
+      is_robot = is_robot || within(kOnLinkRad) || (within(kNearLinkRad) && as_near);
     }
   }
+  // The hazard model's outline spills a little over a link's edge.
+  for (int i = 0; i < kSpillPx; ++i) {
+    const Layer<bool> before = robot;
+    const Eigen::Index rows = robot.rows() - 1;
+    const Eigen::Index columns = robot.cols() - 1;
+    robot.topRows(rows) = robot.topRows(rows) || before.bottomRows(rows);
+    robot.bottomRows(rows) = robot.bottomRows(rows) || before.topRows(rows);
+    robot.leftCols(columns) = robot.leftCols(columns) || before.rightCols(columns);
+    robot.rightCols(columns) = robot.rightCols(columns) || before.leftCols(columns);
+  }
+  usable_ = usable_ && !is_robot;
 }
 
 // The floor itself is the best measure of the camera's tilt and height: it cancels both the IMU's noise and the mount's

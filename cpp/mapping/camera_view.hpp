@@ -9,6 +9,8 @@
 
 namespace hazardctl {
 
+constexpr double kLevelWithinM = 0.028;  // A point this near the floor is part of it.
+
 struct Camera {
   int width = 0;
   int height = 0;
@@ -20,8 +22,9 @@ struct Camera {
 // Images have a row for each of the camera's rows.
 struct Percept {
   double capture_time_s = 0;
-  Layer<float> depth_m;  // Along the optical axis; zero where there is no reading.
-  Layer<float> hazard;   // A probability.
+  Layer<float> depth_m;     // Along the optical axis; zero where there is no reading.
+  Layer<float> hazard;      // A probability.
+  Layer<float> brightness;  // Its logarithm, on any scale.
 };
 
 class CameraView {
@@ -30,6 +33,8 @@ class CameraView {
 
   // False where the frame shows too little to count as having looked, as from a covered camera.
   bool place(const Percept& percept, const BodyPose& pose);
+
+  void move(const Vec2& shift_m);
 
   const Pose3& camera_in_odom() const { return camera_in_odom_; }  // The floor is at z = 0.
   Eigen::Index pixels() const { return rays_.cols(); }

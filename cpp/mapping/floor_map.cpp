@@ -8,7 +8,6 @@ namespace {
 constexpr unsigned kSideCells = 512;
 constexpr double kMaxRangeM = 2.6;
 constexpr int kRangeCells = static_cast<int>(kMaxRangeM / kCellM);
-constexpr double kLevelWithinM = 0.028;
 constexpr double kMaxObstacleM = 1.4;  // The robot's height.
 constexpr float kKeptWeight = 0.8F;    // Of earlier views, at each new one; a hazard that has gone is soon forgotten.
 constexpr float kHazardAbove = 0.3F;
@@ -36,9 +35,14 @@ FloorMap::FloorMap(const Camera& camera)
 }
 
 bool FloorMap::fuse(const Percept& percept) {
-  const std::optional<BodyPose> pose = history_.at(percept.capture_time_s);
-  if (!pose || percept.capture_time_s <= newest_frame_s_ || !view_.place(percept, *pose)) return false;
+  std::optional<BodyPose> pose = history_.at(percept.capture_time_s);
+  if (!pose || percept.capture_time_s <= newest_frame_s_) return false;
+  pose->pelvis_m.head<2>() += odom_in_map_m_;
+  if (!view_.place(percept, *pose)) return false;
   newest_frame_s_ = percept.capture_time_s;
+  const Vec2 drift_m = tracker_.align(view_, percept.brightness, pose->leg_noise_m);
+  view_.move(drift_m);
+  odom_in_map_m_ += drift_m;
 
   const Vec3 camera_m = view_.camera_in_odom().translation();
   const int first_x = nearest_cell(camera_m.x()) - kRangeCells;
@@ -93,7 +97,15 @@ FloorMap::Cell FloorMap::find(int x, int y) const {
 FloorMap::Cell& FloorMap::claim(int x, int y) { return cells_[slot(x, y)] = find(x, y); }
 
 FloorMap::Cell FloorMap::at(const Vec2& point_m) const {
-  return find(nearest_cell(point_m.x()), nearest_cell(point_m.y()));
+  return find(nearest_cell(point_m.x() + odom_in_map_m_.x()), nearest_cell(point_m.y() + odom_in_map_m_.y()));
+}
+
+// One or two cells alone are noise: they are smaller than anything that the camera could make out.
+bool FloorMap::is_hazard(const Cell& cell) const {
+  if (cell.hazard <= kHazardAbove) return false;
+  int marked = 0;
+  for (int i = 0; i < 9; ++i) marked += find(cell.x + i / 3 - 1, cell.y + i % 3 - 1).hazard > kHazardAbove ? 1 : 0;
+  return marked >= 3;
 }
 
 FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y) const {
@@ -102,7 +114,7 @@ FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y) 
   for (int x = 0; x < cells_x; ++x) {
     for (int y = 0; y < cells_y; ++y) {
       const Cell cell = at(grid_in_odom.to_parent(Vec2(x, y) * kCellM));
-      grid.surface(x, y) = cell.hazard > kHazardAbove ? kHazard : cell.weight > 0 ? kSafe : kUnseen;
+      grid.surface(x, y) = is_hazard(cell) ? kHazard : cell.weight > 0 ? kSafe : kUnseen;
       if (grid.surface(x, y) == kHazard) grid.top_m(x, y) = std::max(cell.top_m, kLeastTopM);
     }
   }

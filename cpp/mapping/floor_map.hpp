@@ -1,9 +1,9 @@
-// What the camera has seen of a level floor: height, hazard and age for each cell of the odometry frame.
+// What the camera has seen of a level floor: height, hazard and age for each cell.
 #pragma once
 
 #include <vector>
 
-#include "mapping/camera_view.hpp"
+#include "mapping/drift_tracker.hpp"
 
 namespace hazardctl {
 
@@ -30,15 +30,19 @@ class FloorMap {
   bool fuse(const Percept& percept);
   double newest_frame_s() const { return newest_frame_s_; }
 
+  // Both in the odometry frame.
   Cell at(const Vec2& point_m) const;
   FloorGrid window(const Pose2& grid_in_odom, int cells_x, int cells_y) const;
 
  private:
   Cell find(int x, int y) const;
+  bool is_hazard(const Cell& cell) const;
   Cell& claim(int x, int y);
   Layer<float> raised_tops_m(int first_x, int first_y) const;
 
   CameraView view_;
+  DriftTracker tracker_;
+  Vec2 odom_in_map_m_ = Vec2::Zero();  // The cells stay with the floor while the odometry frame drifts over it.
   PoseHistory history_;
   std::vector<Cell> cells_;
   double newest_frame_s_;

@@ -15,6 +15,7 @@ struct BodyPose {
   Vec3 pelvis_m = Vec3::Zero();
   Quat orientation = Quat::Identity();
   JointVector q_rad = JointVector::Zero();
+  double leg_noise_m = 0;
 };
 
 class PoseHistory {
@@ -36,7 +37,7 @@ class PoseHistory {
     const double part = (time_s - before.time_s) / (after->time_s - before.time_s);
     return BodyPose{time_s, before.pelvis_m + part * (after->pelvis_m - before.pelvis_m),
                     before.orientation.slerp(part, after->orientation),
-                    before.q_rad + part * (after->q_rad - before.q_rad)};
+                    before.q_rad + part * (after->q_rad - before.q_rad), after->leg_noise_m};
   }
 
  private:

@@ -19,7 +19,8 @@ BodyPose pose_at(double time_s) {
 // A floor with one disc on it, 0.1 m in radius: a stain where it has no height, else a thing that colour misses.
 Percept photograph(const Camera& camera, const BodyPose& pose, const Vec2& disc_m, double height_m = 0) {
   const Pose3 lens = Eigen::Translation3d(pose.pelvis_m) * camera.in_pelvis;
-  Percept percept{pose.time_s, Layer<float>(camera.height, camera.width), Layer<float>(camera.height, camera.width)};
+  const Layer<float> image(camera.height, camera.width);
+  Percept percept{pose.time_s, image, image, image};
   for (int row = 0; row < camera.height; ++row) {
     for (int column = 0; column < camera.width; ++column) {
       const Vec3 ray = lens.linear() * with_z((Vec2(column, row) - camera.centre_px) / camera.focal_px.x(), 1);
@@ -27,6 +28,8 @@ Percept photograph(const Camera& camera, const BodyPose& pose, const Vec2& disc_
       const bool on_disc = ((lens.translation() + ray * depth_m(height_m)).head<2>() - disc_m).norm() < 0.1;
       percept.depth_m(row, column) = static_cast<float>(depth_m(on_disc ? height_m : 0));
       percept.hazard(row, column) = on_disc && height_m == 0 ? 1 : 0;
+      const Vec3 floor_m = lens.translation() + ray * depth_m(0);
+      percept.brightness(row, column) = static_cast<float>(std::sin(23 * floor_m.x()) + std::sin(29 * floor_m.y()));
     }
   }
   return percept;
@@ -67,6 +70,30 @@ TEST_CASE("the map remembers what has left the view, and forgets what it sees is
   CHECK(map.at({0.9, 0}).hazard == 1);
   for (int i = 1; i <= 5; ++i) REQUIRE(watching.fuse(photograph(small_camera(), pose_at(0.1 + 0.01 * i), {9, 9})));
   CHECK(watching.at({0.9, 0}).hazard < 0.15);
+}
+
+TEST_CASE("the floor's pattern undoes the drift of noisy legs, and is not asked where the legs are good") {
+  for (const double leg_noise_m : {0.02, 0.001}) {
+    const Vec2 drift_m(0.03, -0.04);  // In each of two frames.
+    FloorMap map(small_camera());
+    for (int i = 0; i <= 40; ++i) {
+      BodyPose believed = pose_at(i * 0.01);
+      believed.pelvis_m.head<2>() += drift_m * (i - 10) / 10;
+      believed.leg_noise_m = leg_noise_m;
+      map.add_pose(believed);
+    }
+    REQUIRE(map.fuse(photograph(small_camera(), pose_at(0.1), {0.5, 0})));
+    for (const double time_s : {0.2, 0.3}) {
+      Percept percept = photograph(small_camera(), pose_at(time_s), {0.5, 0});
+      percept.depth_m.bottomRows(12).setZero();  // So that the stain is only remembered.
+      REQUIRE(map.fuse(percept));
+    }
+    const Vec2 expected_m = Vec2(0.5, 0) + (leg_noise_m > 0.01 ? 2 : 0) * drift_m;
+    for (const double side : {-1.0, 1.0}) {
+      CHECK(map.at(expected_m + Vec2(0.02, side * 0.07)).hazard > 0.5);
+      CHECK(map.at(expected_m + Vec2(0.02, side * 0.13)).hazard < 0.5);
+    }
+  }
 }
 
 TEST_CASE("only the arming disc is clear before the camera has looked") {

@@ -72,7 +72,7 @@ class _FromCamera:
         self._map.add_pose(telemetry.pose)
         if exposure:
             percept = perceive(self._darkroom.develop(*exposure), self._model)
-            if self._map.fuse(percept.capture_time_s, percept.depth_m, percept.hazard):
+            if percept.fuse_into(self._map):
                 self.floor = self._map.snapshot(self.goal)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Turns a camera frame into what the floor map takes: clean depth, and a hazard probability for each pixel."""
+"""Turns a camera frame into what the floor map takes: depth, hazard probability and brightness."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from hazardctl.perception.camera import WAIST_INTRINSICS, Frame, pelvis_from_cam
 from hazardctl.perception.hazard_model import HazardModel
 
 _MEDIAN_PX = 5  # Takes out dropouts and most noise, and keeps edges where they are.
+_SMOOTH_PX = 1.2
+_BLACK_LEVEL = 10.0  # Keeps the noise in dark pixels from looking like pattern.
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,19 @@ class Percept:
     capture_time_s: float
     depth_m: NDArray[np.float32]
     hazard: NDArray[np.float32]
+    brightness: NDArray[np.float32]
+
+    def fuse_into(self, floor_map: _core.FloorMap) -> bool:
+        """False where the map could not use it."""
+        return bool(floor_map.fuse(self.capture_time_s, self.depth_m, self.hazard, self.brightness))
 
 
 def perceive(frame: Frame, model: HazardModel | None) -> Percept:
     """Without a model, only depth speaks against the floor."""
     hazard = np.zeros_like(frame.depth_m) if model is None else model(frame.rgb)
-    return Percept(frame.capture_time_s, np.asarray(cv2.medianBlur(frame.depth_m, _MEDIAN_PX), np.float32), hazard)
+    depth_m = np.asarray(cv2.medianBlur(frame.depth_m, _MEDIAN_PX), np.float32)
+    grey = cv2.GaussianBlur(cv2.cvtColor(frame.rgb.astype(np.float32), cv2.COLOR_RGB2GRAY), (0, 0), _SMOOTH_PX)
+    return Percept(frame.capture_time_s, depth_m, hazard, np.log(grey + _BLACK_LEVEL, dtype=np.float32))
 
 
 def new_floor_map() -> _core.FloorMap:

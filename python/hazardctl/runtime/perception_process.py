@@ -25,4 +25,4 @@ def perceive_forever(frames_at: Address, percepts_at: Address) -> Iterator[str]:
             continue
         frame = Frame(float(record["capture_time_s"]), record["rgb"], record["depth_m"])
         percept = perceive(frame, model)
-        percepts.write(percept.capture_time_s, frame.rgb, percept.depth_m, percept.hazard)
+        percepts.write(percept.capture_time_s, frame.rgb, percept.depth_m, percept.hazard, percept.brightness)

@@ -1,12 +1,13 @@
 """The control process: the real-time loop, and beside it the worker that keeps its floor fresh."""
 
+from dataclasses import fields
 from typing import Any
 
 from numpy.typing import NDArray
 
 from hazardctl import _core
 from hazardctl.errors import HazardctlError
-from hazardctl.perception.percept import new_floor_map
+from hazardctl.perception.percept import Percept, new_floor_map
 from hazardctl.runtime.channel import Address, Channel
 from hazardctl.runtime.start_sequence import StartSequence
 
@@ -35,9 +36,7 @@ class Pilot:
             if telemetry.balancing:
                 self._map.add_pose(telemetry.pose)
         self._loop.set_goal(self._start.goal(self._goal, self.telemetry))
-        if percept is None or not self._map.fuse(
-            float(percept["capture_time_s"]), percept["depth_m"], percept["hazard"]
-        ):
+        if percept is None or not Percept(*(percept[field.name] for field in fields(Percept))).fuse_into(self._map):
             return None
         self.floor = self._map.snapshot(self._goal)
         self._loop.set_floor(self.floor)

@@ -1,0 +1,77 @@
+#include "mapping/drift_tracker.hpp"
+
+namespace hazardctl {
+namespace {
+
+constexpr double kPatchCellM = 0.01;
+constexpr int kPatchCells = 96;
+constexpr double kPatchAheadM = 0.65;
+constexpr int kMaxShiftCells = 7;
+constexpr double kMinOverlapCells = 1500;
+constexpr double kIndependentCells = 60;  // Neighbouring cells err together, so a patch is worth only this many.
+constexpr double kNoOverlap = 1e3;
+
+}  // namespace
+
+DriftTracker::Patch DriftTracker::look_down(const CameraView& view, const Layer<float>& brightness) {
+  const Pose3& camera = view.camera_in_odom();
+  const Vec2 centre_m = camera.translation().head<2>() + kPatchAheadM * camera.linear().col(2).head<2>().normalized();
+  Patch patch{(centre_m / kPatchCellM).cast<int>().array() - kPatchCells / 2,
+              Layer<float>::Zero(kPatchCells, kPatchCells), Layer<float>::Zero(kPatchCells, kPatchCells)};
+  for (int x = 0; x < kPatchCells; ++x) {
+    for (int y = 0; y < kPatchCells; ++y) {
+      const auto pixel = view.pixel_towards(with_z((patch.first_cell.cast<double>() + Vec2(x, y)) * kPatchCellM, 0));
+      if (!pixel || std::abs(view.point_m(*pixel).z()) > kLevelWithinM) continue;
+      patch.brightness(x, y) = brightness(*pixel);
+      patch.seen(x, y) = 1;
+    }
+  }
+  return patch;
+}
+
+// The variance of the difference, which a change of exposure leaves alone.
+double DriftTracker::mismatch(const Patch& patch, const Eigen::Vector2i& shift_cells) const {
+  const Eigen::Array2i offset = patch.first_cell + shift_cells - last_.first_cell;
+  const Eigen::Array2i size = kPatchCells - offset.abs();
+  if (size.minCoeff() <= 0) return kNoOverlap;
+  const auto part = [&](const Layer<float>& layer, const Eigen::Array2i& from) {
+    return layer.block(std::max(from.x(), 0), std::max(from.y(), 0), size.x(), size.y());
+  };
+  const Layer<float> both = part(patch.seen, -offset) * part(last_.seen, offset);
+  const double cells = both.sum();
+  if (cells < kMinOverlapCells) return kNoOverlap;
+  const Layer<float> difference = both * (part(patch.brightness, -offset) - part(last_.brightness, offset));
+  return difference.square().sum() / cells - square(difference.sum() / cells) + 1e-7;
+}
+
+Vec2 DriftTracker::align(const CameraView& view, const Layer<float>& brightness, double leg_noise_m) {
+  const int reach = std::min(static_cast<int>(3 * leg_noise_m / kPatchCellM), kMaxShiftCells);
+  if (reach == 0) {
+    *this = DriftTracker();
+    return Vec2::Zero();
+  }
+
+  Patch patch = look_down(view, brightness);
+  Vec2 shift_m = Vec2::Zero();
+  if (last_.seen.size() > 0) {
+    // The mean of the posterior: along a plain floor or a stripe, that falls back on the legs.
+    const Eigen::Vector2i first = (-last_shift_m_ / kPatchCellM).array().round().cast<int>() - reach;
+    const int side = 2 * reach + 1;
+    Eigen::Matrix2Xd shifts_m(2, side * side);
+    Eigen::ArrayXd costs(side * side);
+    for (int i = 0; i < side * side; ++i) {
+      const Eigen::Vector2i cells = first + Eigen::Vector2i(i / side, i % side);
+      shifts_m.col(i) = cells.cast<double>() * kPatchCellM + last_shift_m_;
+      costs[i] =
+          (kIndependentCells * std::log(mismatch(patch, cells)) + shifts_m.col(i).squaredNorm() / square(leg_noise_m)) /
+          2;
+    }
+    const Eigen::VectorXd weights = (costs.minCoeff() - costs).exp();
+    if (weights.allFinite()) shift_m = shifts_m * weights / weights.sum();
+  }
+  last_ = std::move(patch);
+  last_shift_m_ = shift_m;
+  return shift_m;
+}
+
+}  // namespace hazardctl
