@@ -8,9 +8,26 @@ namespace {
 constexpr double kUnseenCost = 0.5;  // Small, since the camera will have seen it by the time the robot gets there.
 constexpr int kSwingStartCells = 7;  // The swing foot comes from about this far behind the stance foot.
 constexpr int kSwingEndCells = 3;    // The last of its way is the foothold's own cost.
+constexpr float kExposureCost = 20;
 constexpr float kUnreachable = 1e9F;
 
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
+
+// The share of the ground within about half a metre that is hazard. A push can send a foot anywhere in there.
+Layer<float> hazard_share(Layer<float> marked) {
+  constexpr int kReachCells = 20;
+  for (int axis = 0; axis < 2; ++axis) {
+    Layer<float> sum = marked;
+    for (int shift = 1; shift < kReachCells && shift < marked.rows(); ++shift) {
+      const Eigen::Index kept = marked.rows() - shift;
+      const float weight = 1 - static_cast<float>(shift) / kReachCells;
+      sum.topRows(kept) += weight * marked.bottomRows(kept);
+      sum.bottomRows(kept) += weight * marked.topRows(kept);
+    }
+    marked = sum.transpose() / kReachCells;
+  }
+  return marked;
+}
 
 }  // namespace
 
@@ -21,16 +38,19 @@ LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m,
   // Rows past the grid's end are free, so that leaving through it costs nothing more.
   Layer<float> landing = Layer<float>::Zero(nx + kMaxStepCells, ny);
   Layer<float> passing = landing;
+  Layer<float> marked(nx, ny);
   for (int x = 0; x < nx; ++x) {
     for (int y = 0; y < ny; ++y) {
       const Vec2 centre_m = Vec2(x, y) * kCellM;
       const FloorSample sole = field.under_sole(centre_m, Vec2::UnitX());
       landing(x, y) = static_cast<float>(foothold_cost(field, sole, centre_m, Vec2::UnitX()) + lane_cost(centre_m.y()) +
                                          (sole.seen_clearance_m < 0 ? kUnseenCost : 0));
+      marked(x, y) = sole.clearance_m < 0 ? 1 : 0;
       passing(x, y) = static_cast<float>(lift_cost((sole.barrier_m - sole.ground_m + kLiftMarginM) / 0.75));
     }
   }
 
+  const Layer<float> exposure = kExposureCost * hazard_share(marked);
   std::array<Layer<float>, 2> onward = {landing, landing};  // Landing on a cell, and all that follows.
   for (auto& entries : entries_) entries.resize(nx, ny);
   const Vec2 wanted_m(speed_mps * kStepDurationS, kStepWidthM);
@@ -60,6 +80,7 @@ LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m,
           }
         }
       }
+      best += exposure.row(x);
       onward[stance].row(x) += best;
       for (int y = 0; y < ny; ++y) {
         entries_[stance](x, y) = {best[y], static_cast<std::int8_t>(choice[y] / 256),
@@ -79,7 +100,7 @@ const LookAhead::Entry& LookAhead::at(int stance_side, const Vec2& stance_m) con
 
 double LookAhead::lane_cost(double y_m) const {
   const double offset_m = std::abs(y_m - centre_y_m_);
-  return 1.6 * square(offset_m) + 80 * square(std::max(0.0, offset_m - (half_width_m_ - 0.4))) +
+  return 2.4 * square(offset_m) + 80 * square(std::max(0.0, offset_m - (half_width_m_ - 0.4))) +
          (offset_m > half_width_m_ + 0.1 ? kHazardCost : 0);
 }
 

@@ -5,7 +5,7 @@ namespace {
 
 constexpr double kRouteShare = 0.8;
 constexpr double kMaxEpisodeS = 25;
-constexpr double kMapMemoryS = 1.5;  // The ground by the feet was last seen about this long ago.
+constexpr double kMapMemoryS = 0.7;  // The map catches up with the estimator's drift in about this long.
 
 }  // namespace
 
@@ -116,7 +116,7 @@ void Trainee::update_truth() {
   odom_in_world_ = Pose2(truth_.pelvis_m.head<2>() - turn.rotate(estimate.pelvis_m.head<2>()), turn.yaw_rad());
 }
 
-// The map is off by a steady error of the camera's, and by whatever the estimator has drifted since it saw this ground.
+// The map is off by a steady error of the camera's, and by the drift that it has not caught up with.
 void Trainee::follow_map() {
   const Vec2 pelvis_m = controller_.estimate().pelvis_m.head<2>();
   const Pose2& grid = inputs_.floor.grid_in_odom;

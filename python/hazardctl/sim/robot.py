@@ -19,7 +19,7 @@ from hazardctl.sim.scene import add_course
 STEP_S = 0.002
 SPEED_MPS = 0.5
 MAX_PERTURB = 2.0
-GOAL_XY_M = (LENGTH_M + 0.5, 0.0)  # The middle of the plain floor at the far end.
+GOAL_XY_M = (LENGTH_M + 1.0, 0.0)  # The far end of the plain floor; the episode ends on reaching that floor.
 
 # A fixed pose cannot balance, so a support holds the pelvis until a controller has had time to stand up.
 _SUPPORT_FOR_S = _core.STAND_UP_DURATION_S + 0.2

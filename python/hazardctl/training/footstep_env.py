@@ -15,7 +15,9 @@ _JOINTS = sorted({*_core.ACTED_JOINTS, JOINT_NAMES.index("waist_roll_joint"), JO
 _SOLE_CORNERS_M = [(-0.048, 0.018), (-0.048, -0.018), (0.12, 0.024), (0.12, -0.024)]
 _CORNER_RADIUS_M = 0.01
 _BENCHMARK_STEP_S = 0.002
-_PUSH_INTERVAL_S = (1.5, 4.5)  # Oftener than the benchmark, since pushes are what there is to learn.
+# Hard pushes are most of what there is to learn, so they come oftener and harder than in the benchmark.
+_PUSH_SCALE = 1.1
+_PUSH_INTERVAL_S = (1.2, 3.2)
 
 
 class FootstepEnv:
@@ -29,7 +31,7 @@ class FootstepEnv:
         self._batch = Batch(model, len(scales), threads)
         dynamics = Dynamics.draw(rng, scales, model.nu)
         self._randomise(model, dynamics, rng)
-        self._pushes = Pushes(rng, scales, _PUSH_INTERVAL_S)
+        self._pushes = Pushes(rng, _PUSH_SCALE * (scales > 0.2), _PUSH_INTERVAL_S)
         self._arrays = [self._batch.bind(name) for name in ("qpos", "qvel", "ctrl", "actuator_force")]
         self._ground_m = self._batch.bind("mocap_pos")[:, :, 2]
         bank = [training_floor(rng) for _ in range(floors)]
