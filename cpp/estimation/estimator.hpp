@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "robot/kinematics.hpp"
 
@@ -36,7 +37,7 @@ class Estimator {
   const Estimate& estimate() const { return estimate_; }
 
  private:
-  enum Row : int { kPosition, kVelocity, kBias, kFirstFoot, kRows = kFirstFoot + 2 };
+  enum Row : std::uint8_t { kPosition, kVelocity, kBias, kFirstFoot, kRows = kFirstFoot + 2 };
   using Covariance = Eigen::Matrix<double, kRows, kRows>;
 
   void update_orientation(const RobotState& state, double dt_s);

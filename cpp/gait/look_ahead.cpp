@@ -57,7 +57,7 @@ LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m,
   Row swing(ny);
   Row arrive(ny);
   Row best(ny);
-  Eigen::Array<int, 1, Eigen::Dynamic> choice(ny);
+  Eigen::Array<unsigned, 1, Eigen::Dynamic> choice(ny);
   for (int x = nx - 1; x >= 0; --x) {
     for (const int stance : {kLeft, kRight}) {
       const int across = stance == kLeft ? -1 : 1;
@@ -71,10 +71,10 @@ LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m,
         for (int dy = kMinWidthCells; dy <= kMaxWidthCells; ++dy) {
           const auto stride = static_cast<float>(stride_cost(Vec2(dx, dy) * kCellM, wanted_m));
           const int shift = across * dy;
-          const int code = dx * 256 + dy;
+          const auto code = static_cast<unsigned>(dx * 256 + dy);
           for (int y = std::max(0, -shift); y < std::min(ny, ny - shift); ++y) {
             const float cost = stride + arrive[y + shift];
-            const int better = -static_cast<int>(cost < best[y]);  // A mask, so that the loop vectorises.
+            const unsigned better = -static_cast<unsigned>(cost < best[y]);  // A mask, so that the loop vectorises.
             choice[y] = (code & better) | (choice[y] & ~better);
             best[y] = std::min(cost, best[y]);
           }
@@ -84,7 +84,7 @@ LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m,
       onward[stance].row(x) += best;
       for (int y = 0; y < ny; ++y) {
         entries_[stance](x, y) = {best[y], static_cast<std::int8_t>(choice[y] / 256),
-                                  static_cast<std::int8_t>(across * (choice[y] % 256))};
+                                  static_cast<std::int8_t>(across * static_cast<int>(choice[y] % 256))};
       }
     }
   }

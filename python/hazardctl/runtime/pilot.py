@@ -1,6 +1,5 @@
 """The control process: the real-time loop, and beside it the worker that keeps its floor fresh."""
 
-from dataclasses import fields
 from typing import Any
 
 from numpy.typing import NDArray
@@ -36,7 +35,10 @@ class Pilot:
             if telemetry.balancing:
                 self._map.add_pose(telemetry.pose)
         self._loop.set_goal(self._start.goal(self._goal, self.telemetry))
-        if percept is None or not Percept(*(percept[field.name] for field in fields(Percept))).fuse_into(self._map):
+        if percept is None:
+            return None
+        images = percept["depth_m"], percept["hazard"], percept["brightness"]
+        if not Percept(float(percept["capture_time_s"]), *images).fuse_into(self._map):
             return None
         self.floor = self._map.snapshot(self._goal)
         self._loop.set_floor(self.floor)

@@ -31,7 +31,7 @@ class FootstepEnv:
         self._batch = Batch(model, len(scales), threads)
         dynamics = Dynamics.draw(rng, scales, model.nu)
         self._randomise(model, dynamics, rng)
-        self._pushes = Pushes(rng, _PUSH_SCALE * (scales > 0.2), _PUSH_INTERVAL_S)
+        self._pushes = Pushes(rng, np.where(scales > 0.2, _PUSH_SCALE, 0.0), _PUSH_INTERVAL_S)
         self._arrays = [self._batch.bind(name) for name in ("qpos", "qvel", "ctrl", "actuator_force")]
         self._ground_m = self._batch.bind("mocap_pos")[:, :, 2]
         bank = [training_floor(rng) for _ in range(floors)]
