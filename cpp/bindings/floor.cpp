@@ -76,7 +76,11 @@ void bind_floor(py::module_& module) {
       .def("rotate", &Pose2::rotate)
       .def("to_parent", &Pose2::to_parent)
       .def("to_local", &Pose2::to_local);
-  py::enum_<Surface>(module, "Surface").value("UNSEEN", kUnseen).value("SAFE", kSafe).value("HAZARD", kHazard);
+  py::enum_<Surface>(module, "Surface")
+      .value("UNSEEN", kUnseen)
+      .value("SAFE", kSafe)
+      .value("HAZARD", kHazard)
+      .value("DOUBTFUL", kDoubtful);
   py::class_<FloorGrid>(module, "FloorGrid")
       .def(py::init<Layer<std::uint8_t>, Layer<float>, Layer<float>>(), py::arg("surface"), py::arg("ground_m"),
            py::arg("top_m"))

@@ -11,7 +11,7 @@ FloorSnapshot::FloorSnapshot(FloorGrid floor, const Pose2& grid_in_odom, const G
     : grid(std::move(floor)), field(grid), grid_in_odom(grid_in_odom), time_s(time_s) {
   if (goal.kind != Goal::Kind::kRoute) return;
   centre_y_m = grid_in_odom.to_local(goal.route.from_m).y();
-  look_ahead = LookAhead(field, centre_y_m, goal.route.width_m, goal.route.speed_mps);
+  look_ahead = LookAhead(grid, field, centre_y_m, goal.route.width_m, goal.route.speed_mps);
 }
 
 FloorSnapshot FloorSnapshot::of(const FloorMap& map, const Goal& goal) {

@@ -8,30 +8,32 @@ namespace {
 constexpr double kUnseenCost = 0.5;  // Small, since the camera will have seen it by the time the robot gets there.
 constexpr int kSwingStartCells = 7;  // The swing foot comes from about this far behind the stance foot.
 constexpr int kSwingEndCells = 3;    // The last of its way is the foothold's own cost.
-constexpr float kExposureCost = 20;
+constexpr float kExposureCost = 20, kDoubtCost = 8;
+constexpr int kPushReachCells = 20;  // A push can send a foot anywhere within this.
+constexpr int kSoleReachCells = 7;
 constexpr float kUnreachable = 1e9F;
 
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
 
-// The share of the ground within about half a metre that is hazard. A push can send a foot anywhere in there.
-Layer<float> hazard_share(Layer<float> marked) {
-  constexpr int kReachCells = 20;
+// The share of the cells round each one that is marked, counting near ones most.
+Layer<float> share_nearby(Layer<float> marked, int reach_cells) {
   for (int axis = 0; axis < 2; ++axis) {
     Layer<float> sum = marked;
-    for (int shift = 1; shift < kReachCells && shift < marked.rows(); ++shift) {
+    for (int shift = 1; shift < reach_cells && shift < marked.rows(); ++shift) {
       const Eigen::Index kept = marked.rows() - shift;
-      const float weight = 1 - static_cast<float>(shift) / kReachCells;
+      const float weight = 1 - static_cast<float>(shift) / static_cast<float>(reach_cells);
       sum.topRows(kept) += weight * marked.bottomRows(kept);
       sum.bottomRows(kept) += weight * marked.topRows(kept);
     }
-    marked = sum.transpose() / kReachCells;
+    marked = sum.transpose() / static_cast<float>(reach_cells);
   }
   return marked;
 }
 
 }  // namespace
 
-LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m, double speed_mps)
+LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m,
+                     double speed_mps)
     : centre_y_m_(centre_y_m), half_width_m_(width_m / 2) {
   const int nx = field.cells_x();
   const int ny = field.cells_y();
@@ -50,7 +52,9 @@ LookAhead::LookAhead(const FloorField& field, double centre_y_m, double width_m,
     }
   }
 
-  const Layer<float> exposure = kExposureCost * hazard_share(marked);
+  const Layer<float> exposure =
+      kExposureCost * share_nearby(marked, kPushReachCells) +
+      kDoubtCost * share_nearby((grid.surface == std::uint8_t{kDoubtful}).cast<float>(), kSoleReachCells);
   std::array<Layer<float>, 2> onward = {landing, landing};  // Landing on a cell, and all that follows.
   for (auto& entries : entries_) entries.resize(nx, ny);
   const Vec2 wanted_m(speed_mps * kStepDurationS, kStepWidthM);

@@ -19,7 +19,7 @@ class LookAhead {
   };
 
   LookAhead() = default;
-  LookAhead(const FloorField& field, double centre_y_m, double width_m, double speed_mps);
+  LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m, double speed_mps);
 
   bool empty() const { return entries_[0].size() == 0; }
   const Entry& at(int stance_side, const Vec2& stance_m) const;

@@ -10,9 +10,9 @@ namespace {
 constexpr double kUnseenCost = 40;  // Below a hazard's: when balance demands a step, unseen ground comes first.
 constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
-constexpr double kReviseAboveCost = 3.5;
+constexpr double kReviseAboveCost = 12;
 constexpr double kChangeOfMindCost = 2;
-constexpr double kSwingSpeedMps = 2.5;
+constexpr double kSwingSpeedMps = 2.0;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // A higher step takes longer.
@@ -61,7 +61,7 @@ class StepSearch {
     double least = kInfinity;
     for (const Reach& reach : reaches_) {
       const Vec2 miss_m = ((step_m - reach.centre_m).cwiseAbs() - reach.half_size_m).cwiseMax(0);
-      least = std::min(least, reach.cost + 600 * miss_m.squaredNorm());
+      least = std::min(least, reach.cost + 1300 * miss_m.squaredNorm());
     }
     return least;
   }

@@ -15,7 +15,8 @@ constexpr double kHazardHeadroomM = 0.03;  // A sole nearer than this above a ha
 template <class T>
 using Layer = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-enum Surface : std::uint8_t { kUnseen, kSafe, kHazard };
+// Doubtful ground is safe to the planner, but the look-ahead goes round it where that costs little.
+enum Surface : std::uint8_t { kUnseen, kSafe, kHazard, kDoubtful };
 
 struct FloorGrid {
   Layer<std::uint8_t> surface;

@@ -10,7 +10,7 @@ constexpr double kMaxRangeM = 2.6;
 constexpr int kRangeCells = static_cast<int>(kMaxRangeM / kCellM);
 constexpr double kMaxObstacleM = 1.4;  // The robot's height.
 constexpr float kKeptWeight = 0.8F;    // Of earlier views, at each new one; a hazard that has gone is soon forgotten.
-constexpr float kHazardAbove = 0.3F;
+constexpr float kHazardAbove = 0.3F, kDoubtfulAbove = 0.08F;
 // Depth passes through clear plastic, so whatever colour finds may be as tall as a fallen bottle.
 constexpr float kLeastTopM = 0.07F;
 
@@ -114,7 +114,8 @@ FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y) 
   for (int x = 0; x < cells_x; ++x) {
     for (int y = 0; y < cells_y; ++y) {
       const Cell cell = at(grid_in_odom.to_parent(Vec2(x, y) * kCellM));
-      grid.surface(x, y) = is_hazard(cell) ? kHazard : cell.weight > 0 ? kSafe : kUnseen;
+      grid.surface(x, y) = cell.weight > 0 ? kSafe : kUnseen;
+      if (cell.hazard > kDoubtfulAbove) grid.surface(x, y) = is_hazard(cell) ? kHazard : kDoubtful;
       if (grid.surface(x, y) == kHazard) grid.top_m(x, y) = std::max(cell.top_m, kLeastTopM);
     }
   }

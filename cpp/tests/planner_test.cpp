@@ -87,6 +87,17 @@ TEST_CASE("it heads for a gap that it cannot see from one step away") {
   CHECK(early->step.to.position_m.y() > 0.15);
 }
 
+TEST_CASE("it goes round doubtful ground where it can, and over it where it must") {
+  const Box patch(Vec2(1.5, -0.2), Vec2(1.9, 0.2));
+  StepPlan last;
+  for (const Swing& swing :
+       walk(test::Floor().mark(kDoubtful, patch.min(), patch.max()).snapshot(), test::down_the_corridor(), last)) {
+    CHECK_FALSE(patch.contains(swing.step.to.position_m));
+  }
+  walk(test::Floor().mark(kDoubtful, {1.5, -1.3}, {2.5, 1.3}).snapshot(), test::down_the_corridor(), last);
+  CHECK(last.step.to.position_m.x() > 3.3);
+}
+
 TEST_CASE("it steps high over a bar across the corridor") {
   StepPlan last;
   const Box bar(Vec2(1.5, -1.2), Vec2(1.55, 1.2));

@@ -12,7 +12,7 @@ struct TrainingFloor {
       : truth(true_grid),
         mapped(mapped_grid),
         route(route),
-        look_ahead(mapped, route.from_m.y(), route.width_m, route.speed_mps) {}
+        look_ahead(mapped_grid, mapped, route.from_m.y(), route.width_m, route.speed_mps) {}
 
   FloorField truth;
   FloorField mapped;

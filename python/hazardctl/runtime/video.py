@@ -18,8 +18,15 @@ _CAMERA_ZOOM, _CELL_PX = 3, 3
 _HEIGHT_PX, _MARGIN_PX = 560, 24
 _BACKGROUND, _TEXT = (24, 26, 30), (235, 235, 235)
 _UNSEEN, _SAFE, _HAZARD, _OBSTACLE = (58, 61, 68), (214, 218, 212), (226, 76, 60), (140, 36, 30)
+_DOUBTFUL = (240, 200, 110)
 _TARGET, _NEXT, _TRODDEN, _PELVIS = (20, 150, 70), (40, 110, 220), (130, 134, 140), (20, 20, 20)
-_LEGEND = [("unseen", _UNSEEN), ("safe", _SAFE), ("hazard", _HAZARD), ("over 10 cm", _OBSTACLE)]
+_LEGEND = [
+    ("unseen", _UNSEEN),
+    ("safe", _SAFE),
+    ("doubtful", _DOUBTFUL),
+    ("hazard", _HAZARD),
+    ("over 10 cm", _OBSTACLE),
+]
 _FOOT_LEGEND = [("this step", _TARGET), ("next step", _NEXT), ("taken", _TRODDEN)]
 
 
@@ -87,7 +94,7 @@ def _draw(moment: _Moment, taken: list[_core.Foothold]) -> Image:
     _write(canvas, f"{telemetry.pose.pelvis_m[0]:.1f} m   {telemetry.steps_taken} steps   {state}", _MARGIN_PX, row_px)
     for legend, y_px in ((_LEGEND, row_px + 36), (_FOOT_LEGEND, row_px + 68)):
         for column, (name, colour) in enumerate(legend):
-            x_px = _MARGIN_PX + 160 * column
+            x_px = _MARGIN_PX + 136 * column
             cv2.rectangle(canvas, (x_px, y_px - 14), (x_px + 16, y_px + 2), colour, cv2.FILLED)
             _write(canvas, name, x_px + 24, y_px)
     return canvas
@@ -106,7 +113,7 @@ def _draw_camera(moment: _Moment) -> Image:
 
 def _draw_floor(moment: _Moment, taken: list[_core.Foothold]) -> Image:
     """Seen from above, with the way ahead at the top."""
-    cells = np.array([_UNSEEN, _SAFE, _HAZARD], np.uint8)[moment.surface]
+    cells = np.array([_UNSEEN, _SAFE, _HAZARD, _DOUBTFUL], np.uint8)[moment.surface]
     cells[moment.tall] = _OBSTACLE
     image = cells[::-1, ::-1].repeat(_CELL_PX, axis=0).repeat(_CELL_PX, axis=1)
 

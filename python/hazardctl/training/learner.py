@@ -49,7 +49,7 @@ class Learner:
         critic_group["lr"] = 1e-3 * (1 - 0.85 * progress)
         self.ppo.update()
         divergence = float(self.actor.get_kl_divergence(before, self._distribution(observations)).mean())
-        wanted = 0.04 * (1 - 0.9 * progress)
+        wanted = 0.04 * (1 - 0.9 * progress**3)
         change = min(max(wanted / max(divergence, 1e-9), 0.5), 2) ** 0.25
         actor_group["lr"] = min(max(actor_group["lr"] * change, 1e-5), 3e-3)
 
