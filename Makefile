@@ -21,8 +21,8 @@ test-core: .venv/test-tools $(DOCTEST)
 	$(call core_tests,core,-O1,)
 
 sanitize: .venv/test-tools $(DOCTEST)
-	$(call core_tests,address,-O0 -g1,address$(COMMA)undefined)
-	$(call core_tests,thread,-O0 -g1,thread)
+	$(call core_tests,address,-Og -g1,address$(COMMA)undefined)
+	$(call core_tests,thread,-Og -g1,thread)
 
 lint: .venv/installed .venv/test-tools $(DOCTEST)
 	$(BIN)/ruff check

@@ -7,6 +7,7 @@ constexpr double kLastRevisionPhase = 0.6;
 constexpr double kReviseEveryS = 0.035;
 constexpr double kRetryEveryS = 0.15;
 constexpr double kMaxHeightRateMps = 0.25;
+constexpr double kLeanGain = 0.12, kLeanLeak = 0.3, kMaxLeanM = 0.03;
 constexpr double kMaxYawSlipRad = 0.25;
 
 Foothold where_it_stands(const FootEstimate& foot, double rise_m) {
@@ -24,7 +25,8 @@ void Gait::reset(const Estimate& estimate) {
 
 void Gait::advance(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   since_planned_s_ += dt_s;
-  stance_.capture_point_m = capture_point_m(estimate);
+  stance_.capture_point_m = Pose2(estimate.com_m.head<2>(), estimate.yaw_rad).to_parent({lean_m_, 0}) +
+                            estimate.velocity_mps.head<2>() / kPendulumRatePerS;
   stance_.was_blocked = plan_.blocked;
   stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
   if (stage_ != Stage::kStepping) {
@@ -114,6 +116,11 @@ void Gait::swing(double dt_s, double pace, const Estimate& estimate, const Floor
 
 void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   ++steps_taken_;
+  // A payload or a steady force puts the robot's balance point off the model's, so that it would creep or hurry.
+  const Vec2 miss_m =
+      Pose2(Vec2::Zero(), estimate.yaw_rad).unrotate(stance_.capture_point_m - landing_capture_point_m(plan_));
+  lean_m_ += kLeanGain * (std::clamp(miss_m.x(), -0.05, 0.05) - kLeanLeak * lean_m_);
+  lean_m_ = std::clamp(lean_m_, -kMaxLeanM, kMaxLeanM);
   last_first_plan_ = first_plan_;
   stance_.phase = 0;
   // The planned yaw carries on, so that errors do not add up to a turn, unless the foot is far from it.

@@ -9,10 +9,6 @@ namespace hazardctl {
 constexpr double kPelvisHeightM = 0.735;
 constexpr double kShiftDurationS = 0.3;
 
-inline Vec2 capture_point_m(const Estimate& estimate) {
-  return estimate.com_m.head<2>() + estimate.velocity_mps.head<2>() / kPendulumRatePerS;
-}
-
 class Gait {
  public:
   enum class Stage : std::uint8_t { kStanding, kShifting, kStepping };
@@ -53,6 +49,7 @@ class Gait {
   Foothold first_plan_;
   Foothold last_first_plan_;
   Vec2 place_m_ = Vec2::Zero();  // Where `steps_in_place` began.
+  double lean_m_ = 0;            // How far ahead of the model's the balance point has proved to be.
   double shifted_ = 0;
   double pelvis_height_m_ = kPelvisHeightM;
   double since_planned_s_ = 0;

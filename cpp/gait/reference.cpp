@@ -31,13 +31,13 @@ double pace_for(const Gait& gait, const Balance& balance, double remaining_s) {
 
 }  // namespace
 
-Balance balance_for(const Gait& gait, const Estimate& estimate) {
+Balance balance_for(const Gait& gait) {
   const Vec2& planted_m = gait.stance().planted.position_m;
   const Vec2& other_m = gait.stance().swing_from.position_m;
   const double remaining_s = (1 - gait.phase()) * gait.plan().step.duration_s;
   const double growth = std::exp(kPendulumRatePerS * remaining_s);
   Balance balance;
-  balance.capture_point_m = balance.free_capture_point_m = capture_point_m(estimate);
+  balance.capture_point_m = balance.free_capture_point_m = gait.stance().capture_point_m;
   balance.wanted_capture_point_m = landing_capture_point_m(gait.plan());
 
   Vec2 pressure_m;

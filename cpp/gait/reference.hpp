@@ -15,7 +15,7 @@ struct Balance {
   double pace = 1;                             // The step rate that brings the sideways sway to its mark.
 };
 
-Balance balance_for(const Gait& gait, const Estimate& estimate);
+Balance balance_for(const Gait& gait);
 
 class LegReference {
  public:

@@ -23,7 +23,7 @@ void Walker::observe(double dt_s, const RobotState& state, const Estimate& estim
                      const Goal& goal, TermLayout* layout) {
   const int swing_before = gait_.swing_side();
   gait_.advance(dt_s, pace_, estimate, floor, goal);
-  balance_ = balance_for(gait_, estimate);
+  balance_ = balance_for(gait_);
   reference_.update(gait_, estimate, balance_, pace_, spec_.kp);
 
   if (gait_.swing_side() != swing_before) arc_error_m_.setZero();
