@@ -103,6 +103,7 @@ void Gait::lift_off(const FloorView& floor, const Goal& goal) {
 void Gait::swing(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   const double advance = pace * dt_s / plan_.step.duration_s;
   stance_.phase += advance;
+  stance_.usual_step_s += 0.4 * (dt_s - advance * stance_.usual_step_s);
   if (stance_.phase + advance / 2 >= 1) return touch_down(estimate, floor, goal);
   if (stance_.phase > kLastRevisionPhase || since_planned_s_ < kReviseEveryS) return;
 

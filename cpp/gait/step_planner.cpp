@@ -40,7 +40,7 @@ class StepSearch {
         wanted_m_.x() = next_wanted_m_.x() = goal.route.speed_mps * kStepDurationS;
       }
     } else {
-      const Vec3 travel = goal.velocity * kStepDurationS;
+      const Vec3 travel = goal.velocity * stance.usual_step_s;
       wanted_m_ += Vec2(travel.x(), sign_ * travel.y() + 0.3 * std::abs(travel.y()));
       next_wanted_m_ += Vec2(travel.x(), -sign_ * travel.y() + 0.3 * std::abs(travel.y()));
       turn_rad = travel.z();
