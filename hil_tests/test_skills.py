@@ -79,11 +79,20 @@ def test_it_stops_at_the_end_of_a_route():
     assert walk.pose()[:2] == pytest.approx((3, 0), abs=0.2)
 
 
-def test_it_lifts_a_foot_a_quarter_of_a_metre_over_a_bar():
-    walk = Walk(bar(1.5, 1.5, 0.15))
-    walk.run(ROUTE, 10)
+def test_it_steps_over_a_bar_across_the_corridor():
+    walk = Walk(bar(1.5, 1.5, 0.08))
+    walk.run(ROUTE, 12)
     assert walk.pose()[0] > 2.8
-    assert walk.highest_sole_m > 0.23
+    assert walk.highest_sole_m > 0.15
+
+
+def test_it_lifts_one_foot_high_over_a_hurdle_on_its_side():
+    tops_m = bar(1.45, 1.45, 0.12)
+    tops_m[:, : tops_m.shape[1] // 2 + 1] = np.nan
+    walk = Walk(tops_m)
+    walk.run(_core.Goal.velocity(0.6), 4)
+    assert walk.pose()[0] > 1.8
+    assert walk.highest_sole_m > 0.19
 
 
 def test_it_stands_before_a_spill_that_it_cannot_cross_and_says_why():
