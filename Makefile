@@ -36,8 +36,9 @@ format: .venv/test-tools
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(CPP_FILES)
 
+# The pip that comes with Python 3.10 searches for many minutes without resolving the dependencies.
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --upgrade-deps .venv
 
 .venv/installed: $(SOURCES) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
