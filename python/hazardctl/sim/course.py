@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl.errors import InputError
+from hazardctl.sim.terrain import BUILDERS, PIT_SIDE_M, SPAN_X_M, Blocks, Sizes, dig_pit, ground_height_m
 
 LENGTH_M = 8.0
 WIDTH_M = 2.0
 HAZARD_SPAN_X_M = (1.2, 7.6)
-TERRAINS = ("flat", "empty")
+TERRAINS = tuple(BUILDERS)
+SUITE = ("uneven", "stairs", "stakes", "stonebridge")
 HAZARDS_PER_LEVEL = {1: 8, 2: 12, 3: 16}
 
 # Ranges of length, width and height, from the paper's Table 4.
@@ -28,6 +30,7 @@ KINDS = tuple(SIZES_M)
 VISIBILITY = {"crate": "visible", "box": "visible", "bottle": "ambiguous", "phone": "invisible", "stain": "invisible"}
 
 _STAIN_VERTICES = 40
+_GROUND_STREAM = 104
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,13 @@ class Hazard:
     height_m: float
     outline_xy_m: NDArray[np.float64] = field(compare=False, repr=False)
     """The footprint in the world frame: an (n, 2) counter-clockwise polygon, not convex for a stain."""
+    base_m: float = 0.0
+    """The highest ground under it, from which its height counts."""
+
+    @property
+    def top_m(self) -> float:
+        """The height of its top in the world."""
+        return self.base_m + self.height_m
 
     @property
     def visibility(self) -> str:
@@ -65,6 +75,7 @@ class Course:
     level: int
     seed: int
     hazards: tuple[Hazard, ...]
+    blocks: Blocks = field(compare=False, repr=False)
 
 
 def make_course(terrain: str, level: int, seed: int) -> Course:
@@ -75,14 +86,38 @@ def make_course(terrain: str, level: int, seed: int) -> Course:
         raise InputError(f"level {level} does not exist; choose 1, 2 or 3")
     if seed < 0:
         raise InputError(f"seed {seed} is negative; give 0 or more")
-    count = HAZARDS_PER_LEVEL[level] if terrain == "flat" else 0
+    count = HAZARDS_PER_LEVEL[level] if terrain in ("flat", "uneven") else 0
     rng = np.random.default_rng([seed, level])
     edges_x_m = np.linspace(*HAZARD_SPAN_X_M, count + 1)
     hazards = []
     for index in range(count):
         centre_xy_m = (rng.uniform(edges_x_m[index], edges_x_m[index + 1]), rng.uniform(-WIDTH_M / 2, WIDTH_M / 2))
         hazards.append(make_hazard(KINDS[rng.integers(len(KINDS))], centre_xy_m, rng))
-    return Course(terrain, level, seed, tuple(hazards))
+    ground_rng = np.random.default_rng([seed, level, _GROUND_STREAM])
+    blocks, settled = make_ground(terrain, Sizes.at(level), hazards, ground_rng)
+    return Course(terrain, level, seed, settled, blocks)
+
+
+def make_ground(
+    terrain: str, sizes: Sizes, hazards: list[Hazard], rng: np.random.Generator
+) -> tuple[Blocks, tuple[Hazard, ...]]:
+    """The terrain's blocks, and the hazards set down on them. Pits keep clear of the hazards and of each other."""
+    blocks = BUILDERS[terrain](sizes, rng)
+    taken_m = [(hazard.outline_xy_m.min(axis=0), hazard.outline_xy_m.max(axis=0)) for hazard in hazards]
+    while terrain == "uneven" and len(taken_m) < len(hazards) + sizes.pits:
+        half_m = rng.uniform(*PIT_SIDE_M) / 2
+        centre_m = rng.uniform(
+            (SPAN_X_M[0] + half_m, half_m - WIDTH_M / 2), (SPAN_X_M[1] - half_m, WIDTH_M / 2 - half_m)
+        )
+        if not any(((centre_m + half_m > low) & (centre_m - half_m < high)).all() for low, high in taken_m):
+            blocks = dig_pit(blocks, centre_m, 2 * half_m)
+            taken_m.append((centre_m - half_m, centre_m + half_m))
+
+    def base_m(hazard: Hazard) -> float:
+        rim_m = np.linspace(hazard.outline_xy_m, np.roll(hazard.outline_xy_m, 1, axis=0), 12 if hazard.solid else 1)
+        return float(ground_height_m(blocks, np.vstack([*rim_m, hazard.centre_xy_m])).max())
+
+    return blocks, tuple(replace(hazard, base_m=base_m(hazard)) for hazard in hazards)
 
 
 def make_hazard(kind: str, centre_xy_m: tuple[float, float], rng: np.random.Generator) -> Hazard:
