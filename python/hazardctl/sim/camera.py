@@ -114,19 +114,19 @@ class SimCamera:
         error_s = draw_scaled(self._rng, -TIMESTAMP_ERROR_S, TIMESTAMP_ERROR_S, self._scale)
         return Frame(time_s + error_s, rgb, depth_m)
 
-    def geom_ids(self, data: mujoco.MjData) -> NDArray[np.int64]:
-        """The geom that each pixel shows, or -1: the truth for training and scoring."""
+    def truth(self, data: mujoco.MjData) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """The geom that each pixel shows, or -1, and its exact depth: for training and scoring."""
         flags = [int(mujoco.mjtRndFlag.mjRND_SEGMENT), int(mujoco.mjtRndFlag.mjRND_IDCOLOR)]
         self._scene.flags[flags] = True
         try:
-            rgb, _ = self._render(data)
+            rgb, depth_m = self._render(data)
         finally:
             self._scene.flags[flags] = False
         geom_of_colour = np.full(self._scene.ngeom + 1, -1)
         for geom in self._scene.geoms[: self._scene.ngeom]:
             if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM:
                 geom_of_colour[geom.segid + 1] = geom.objid
-        return np.asarray(geom_of_colour[rgb[..., 0] + 256 * rgb[..., 1].astype(int)])
+        return np.asarray(geom_of_colour[rgb[..., 0] + 256 * rgb[..., 1].astype(int)]), depth_m
 
     def close(self) -> None:
         """Free the renderer. Closing twice is harmless."""

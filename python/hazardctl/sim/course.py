@@ -113,11 +113,13 @@ def make_ground(
             blocks = dig_pit(blocks, centre_m, 2 * half_m)
             taken_m.append((centre_m - half_m, centre_m + half_m))
 
-    def base_m(hazard: Hazard) -> float:
-        rim_m = np.linspace(hazard.outline_xy_m, np.roll(hazard.outline_xy_m, 1, axis=0), 12 if hazard.solid else 1)
-        return float(ground_height_m(blocks, np.vstack([*rim_m, hazard.centre_xy_m])).max())
+    return blocks, tuple(replace(hazard, base_m=float(ground_under_m(blocks, hazard).max())) for hazard in hazards)
 
-    return blocks, tuple(replace(hazard, base_m=base_m(hazard)) for hazard in hazards)
+
+def ground_under_m(blocks: Blocks, hazard: Hazard) -> NDArray[np.float64]:
+    """The ground's height round a hazard's rim and under its centre."""
+    rim_m = np.linspace(hazard.outline_xy_m, np.roll(hazard.outline_xy_m, 1, axis=0), 12 if hazard.solid else 1)
+    return ground_height_m(blocks, np.vstack([*rim_m, hazard.centre_xy_m]))
 
 
 def make_hazard(kind: str, centre_xy_m: tuple[float, float], rng: np.random.Generator) -> Hazard:

@@ -27,6 +27,8 @@ TEXEL_M = SIZE_XY_M[0] / SIZE_XY_PX[0]
 PHOTO_SPAN_M = 2.0
 STAIN_STYLES = ("water", "oil", "dried", "pale")
 STAIN_CONTRAST = (0.15, 0.40)
+BARE_PATCH_PX = 256
+"""A square this large in the image's first corner lies behind the start, where no stain is."""
 
 _SHADE_ZOOM = 2
 _SHADE_UNITY = 170

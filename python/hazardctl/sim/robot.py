@@ -15,6 +15,7 @@ from hazardctl.sim.course import LENGTH_M, WIDTH_M, Course, make_course
 from hazardctl.sim.perturbation import Dynamics, Pushes
 from hazardctl.sim.robot_model import add_motors, robot_spec
 from hazardctl.sim.scene import add_course
+from hazardctl.sim.soles import SlipperyStains
 
 STEP_S = 0.002
 SPEED_MPS = 0.5
@@ -24,6 +25,8 @@ GOAL_XY_M = (LENGTH_M + 1.0, 0.0)  # The far end of the plain floor; the episode
 # A fixed pose cannot balance, so a support holds the pelvis until a controller has had time to stand up.
 _SUPPORT_FOR_S = _core.STAND_UP_DURATION_S + 0.2
 _START_STREAM, _DYNAMICS_STREAM = 1, 2
+_ROBOT_QPOS, _ROBOT_QVEL = 7 + len(_core.JOINTS), 6 + len(_core.JOINTS)
+_STEPS_PER_FRICTION_UPDATE = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Scenario:
     perturb: float = 0.0
     seed: int = 0
     floor_texture: Path | None = None
+    physical_hazards: bool = False
+    """Stains are slippery, bottles roll, and touching a hazard does not end the episode."""
+    robot_file: Path | None = None
+    """An MJCF file of a G1, in place of the built-in model."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.perturb <= MAX_PERTURB:
@@ -54,6 +61,11 @@ class Scenario:
         """All that the controller is told: where the far end lies from its start, and the corridor's width."""
         return _core.Goal.follow(_core.Route((0.0, 0.0), self.start_pose().to_local(GOAL_XY_M), WIDTH_M, SPEED_MPS))
 
+    def qpos_size(self) -> int:
+        """The robot's coordinates come first, and then each loose bottle's."""
+        bottles = sum(hazard.kind == "bottle" for hazard in self.course().hazards)
+        return _ROBOT_QPOS + 7 * bottles * self.physical_hazards
+
     def model(self, visuals: bool) -> mujoco.MjModel:
         """The robot, its support and the course."""
         spec = robot_spec()
@@ -65,7 +77,7 @@ class Scenario:
         support.solref = (0.005, 1)
         add_motors(spec)
         add_camera(spec, self.seed, self.perturb)
-        add_course(spec, self.course(), self.perturb, self.floor_texture, visuals)
+        add_course(spec, self.course(), self.perturb, self.floor_texture, visuals, self.physical_hazards)
         spec.option.timestep = STEP_S
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         return spec.compile()
@@ -75,6 +87,7 @@ class SimulatedRobot:
     """Starts limp in its support, with its feet on the floor."""
 
     def __init__(self, scenario: Scenario, visuals: bool = False) -> None:
+        self.scenario = scenario
         self.model = model = scenario.model(visuals)
         self.data = mujoco.MjData(model)
         self.steps = 0
@@ -91,7 +104,8 @@ class SimulatedRobot:
         self._sensors = _core.Sensors(scenario.perturb, int(rng.integers(2**63)))
         self._in_flight = deque([np.zeros((5, model.nu))] * round(dynamics.delay_s[0] / STEP_S))
         self._stiff_steps = 0
-        self.data.qpos[7:] = _core.FootstepSpec().default_pose_rad
+        self._stains = SlipperyStains(model, scenario.course().hazards) if scenario.physical_hazards else None
+        self.data.qpos[7:_ROBOT_QPOS] = _core.FootstepSpec().default_pose_rad
         mujoco.mj_forward(model, self.data)
 
     @property
@@ -101,7 +115,8 @@ class SimulatedRobot:
 
     def sense(self) -> _core.RobotState:
         """What the robot reports now. Call it once a step."""
-        return self._sensors.read(self.time_s, self.data.qpos, self.data.qvel, self.data.actuator_force)
+        data = self.data
+        return self._sensors.read(self.time_s, data.qpos[:_ROBOT_QPOS], data.qvel[:_ROBOT_QVEL], data.actuator_force)
 
     def step(self, targets: NDArray[np.float64]) -> None:
         """Send the motors a row each of q, dq, tau, kp and kd, which takes effect 2-6 ms later, and run one step."""
@@ -117,5 +132,7 @@ class SimulatedRobot:
             if self._stiff_steps * STEP_S >= _SUPPORT_FOR_S:
                 self.data.eq_active[:] = 0
                 self.released_s = self.time_s
+        if self._stains and self.steps % _STEPS_PER_FRICTION_UPDATE == 0:
+            self._stains.update(self.data)
         mujoco.mj_step(self.model, self.data)
         self.steps += 1

@@ -1,4 +1,4 @@
-"""Adds a course to a robot's MuJoCo model: the floor, the hazards and the light."""
+"""Adds a course to a robot's MuJoCo model: the ground, the hazards and the light."""
 
 from __future__ import annotations
 
@@ -10,44 +10,54 @@ from numpy.typing import ArrayLike, NDArray
 
 from hazardctl.sim import floor
 from hazardctl.sim.appearance import Lighting, draw_lighting, draw_look
-from hazardctl.sim.course import Course, Hazard
+from hazardctl.sim.course import Course, Hazard, ground_under_m
+from hazardctl.sim.ground import BELOW_GEOM, FLOOR_GEOM, HIDDEN_GROUP, WALL_GEOM, add_ground, is_level
 from hazardctl.sim.hazard_faces import FACE_STYLES, draw_face
 
-FLOOR_GEOM = "floor"
 BOTTLE_STYLES = ("clear", "tinted", "clear with label", "opaque")
 
 _APPEARANCE_STREAM = 101
-_HIDDEN_GROUP = 3
+_BOTTLE_MASS_KG = 0.5
+_BOTTLE_ROLLING_FRICTION_M = 0.001
+# Hazards may be drawn overlapping, so they meet the robot and the ground but not each other.
+_HAZARD_CONTACTS = {"contype": 0, "conaffinity": 1}
 
 
 def add_course(
-    spec: mujoco.MjSpec, course: Course, scale: float, floor_texture: Path | None = None, visuals: bool = True
+    spec: mujoco.MjSpec,
+    course: Course,
+    scale: float,
+    floor_texture: Path | None = None,
+    visuals: bool = True,
+    loose_bottles: bool = False,
 ) -> None:
-    """Add the plane `floor` and a static geom `hazard_<index>` for each solid hazard. Stains are painted on the floor.
+    """Add the ground, and a geom `hazard_<index>` for each solid hazard. Stains are painted on the floor.
 
     `scale` is the perturbation scale. Without `visuals` the physics is the same, and nothing is painted.
+    Each loose bottle is a free body, whose joint follows those that `spec` has already.
     """
     photo = None if floor_texture is None else floor.load_photo(floor_texture)
-    light_rng, floor_rng, hazard_rng = np.random.default_rng([course.seed, _APPEARANCE_STREAM]).spawn(3)
+    light_rng, floor_rng, hazard_rng, wall_rng = np.random.default_rng([course.seed, _APPEARANCE_STREAM]).spawn(4)
     lighting = draw_lighting(light_rng, scale)
-    # A plane's size only bounds what is drawn; it collides everywhere.
-    plane = spec.worldbody.add_geom(
-        name=FLOOR_GEOM,
-        type=mujoco.mjtGeom.mjGEOM_PLANE,
-        pos=[*floor.CENTRE_XY_M, 0.0],
-        size=[floor.SIZE_XY_M[0] / 2, floor.SIZE_XY_M[1] / 2, floor.SIZE_XY_M[1]],
-        contype=1,
-        conaffinity=1,
-        group=0,
-    )
+    add_ground(spec, course.blocks, visuals)
     if visuals:
         _add_lights(spec, lighting)
         image = floor.paint_floor(course, lighting, floor_rng, photo)
-        plane.material = _add_material(spec, FLOOR_GEOM, image, mujoco.mjtTexture.mjTEXTURE_2D, gloss=0.0)
+        _add_material(spec, FLOOR_GEOM, image, mujoco.mjtTexture.mjTEXTURE_2D, gloss=0.0)
+        if not is_level(course.blocks):
+            _dress_walls(spec, image, wall_rng)
     for index, hazard in enumerate(course.hazards):
         if not hazard.solid:
             continue
-        geom = _add_collider(spec, f"hazard_{index}", hazard)
+        if hazard.kind == "bottle":
+            geom = _add_bottle(spec, index, hazard, loose_bottles)
+        else:
+            geom = _add_box(spec, f"hazard_{index}", hazard, hazard.base_m, hazard.top_m)
+        lowest_m = ground_under_m(course.blocks, hazard).min()
+        if lowest_m < hazard.base_m and not geom.parent.joints:
+            # A footing fills the space over lower cells, so that the hazard keeps its size and does not float.
+            footing = _add_box(spec, f"hazard_{index}_footing", hazard, lowest_m, hazard.base_m)
+            footing.material = WALL_GEOM if visuals else ""
         if visuals and hazard.kind == "bottle":
             _dress_bottle(spec, geom, index, hazard, course.seed, lighting, hazard_rng)
         elif visuals:
@@ -60,25 +70,51 @@ def hazard_of_geom(model: mujoco.MjModel) -> NDArray[np.int64]:
     return np.array([int(name[1]) if name[0] in ("hazard", "bottle") else -1 for name in names])
 
 
-def _add_collider(spec: mujoco.MjSpec, name: str, hazard: Hazard) -> mujoco.MjsGeom:
-    geom = spec.worldbody.add_geom(name=name, contype=1, conaffinity=1, group=0)
-    if hazard.kind == "bottle":
-        _lay_cylinder(geom, hazard, (-0.5, 0.5), hazard.width_m / 2)
-    else:
-        geom.type = mujoco.mjtGeom.mjGEOM_BOX
-        geom.size = [hazard.length_m / 2, hazard.width_m / 2, hazard.height_m / 2]
-        geom.pos = [*hazard.centre_xy_m, hazard.height_m / 2]
-        geom.quat = [np.cos(hazard.yaw_rad / 2), 0.0, 0.0, np.sin(hazard.yaw_rad / 2)]
+def _yaw_quat(hazard: Hazard) -> list[float]:
+    return [np.cos(hazard.yaw_rad / 2), 0.0, 0.0, np.sin(hazard.yaw_rad / 2)]
+
+
+def _add_box(spec: mujoco.MjSpec, name: str, hazard: Hazard, bottom_m: float, top_m: float) -> mujoco.MjsGeom:
+    return spec.worldbody.add_geom(
+        name=name,
+        type=mujoco.mjtGeom.mjGEOM_BOX,
+        size=[hazard.length_m / 2, hazard.width_m / 2, (top_m - bottom_m) / 2],
+        pos=[*hazard.centre_xy_m, (top_m + bottom_m) / 2],
+        quat=_yaw_quat(hazard),
+        **_HAZARD_CONTACTS,
+    )
+
+
+def _add_bottle(spec: mujoco.MjSpec, index: int, bottle: Hazard, loose: bool) -> mujoco.MjsGeom:
+    body = spec.worldbody.add_body(
+        pos=[*bottle.centre_xy_m, bottle.base_m + bottle.height_m / 2], quat=_yaw_quat(bottle)
+    )
+    geom = body.add_geom(name=f"hazard_{index}", mass=_BOTTLE_MASS_KG, **_HAZARD_CONTACTS)
+    _lay_cylinder(geom, bottle, (-0.5, 0.5), bottle.width_m / 2)
+    if loose:
+        body.add_freejoint()
+        # A capsule rests on a box at two points, where a cylinder would jitter.
+        geom.type = mujoco.mjtGeom.mjGEOM_CAPSULE
+        geom.fromto *= 1 - bottle.width_m / bottle.length_m
+        geom.condim, geom.friction[2] = 6, _BOTTLE_ROLLING_FRICTION_M
     return geom
 
 
 def _lay_cylinder(geom: mujoco.MjsGeom, bottle: Hazard, span: tuple[float, float], radius_m: float) -> None:
     """Shape a geom as part of a bottle; `span` runs from -0.5 at the base to 0.5 at the cap."""
-    axis_m = bottle.length_m * np.array([np.cos(bottle.yaw_rad), np.sin(bottle.yaw_rad), 0.0])
-    centre_m = np.array([*bottle.centre_xy_m, bottle.height_m / 2])
     geom.type = mujoco.mjtGeom.mjGEOM_CYLINDER
-    geom.fromto = np.concatenate([centre_m + end * axis_m for end in span])
+    geom.fromto = [span[0] * bottle.length_m, 0.0, 0.0, span[1] * bottle.length_m, 0.0, 0.0]
     geom.size = [radius_m, 0.0, 0.0]
+
+
+def _dress_walls(spec: mujoco.MjSpec, floor_image: NDArray[np.uint8], rng: np.random.Generator) -> None:
+    """Walls and what lies below wear the floor's covering or plain paint, dimmed since they see less of the sky."""
+    for name, dimming in ((WALL_GEOM, (0.6, 0.95)), (BELOW_GEOM, (0.4, 0.8))):
+        patch = floor_image[: floor.BARE_PATCH_PX, : floor.BARE_PATCH_PX].astype(np.float32)
+        if rng.random() < 0.3:
+            patch = 0.15 * patch + 0.85 * patch.mean()
+        dimmed = (patch * rng.uniform(*dimming)).astype(np.uint8)
+        _add_material(spec, name, dimmed, mujoco.mjtTexture.mjTEXTURE_2D, gloss=0.0)
 
 
 def _dress_block(
@@ -102,7 +138,7 @@ def _dress_bottle(
     rng: np.random.Generator,
 ) -> None:
     """Draw a bottle's parts in place of its collider. As with a real camera, depth passes through clear plastic."""
-    collider.group = _HIDDEN_GROUP
+    collider.group = HIDDEN_GROUP
     look = draw_look(BOTTLE_STYLES, seed, rng)
     colour = look.colour(rng, rng.uniform(0.2, 0.95))
     if look.style.startswith("clear"):
@@ -120,8 +156,8 @@ def _dress_bottle(
         parts["label"] = ((rng.uniform(-0.3, -0.1), 0.14), radius_m, [*rng.random(3), 1.0])
     material = spec.add_material(name=f"bottle_{index}", specular=rng.uniform(0.4, 1.0), shininess=0.3)
     for part, (span, part_radius_m, rgba) in parts.items():
-        geom = spec.worldbody.add_geom(
-            name=f"bottle_{index}_{part}", contype=0, conaffinity=0, group=0, material=material.name
+        geom = collider.parent.add_geom(
+            name=f"bottle_{index}_{part}", contype=0, conaffinity=0, mass=0, material=material.name
         )
         geom.rgba = np.clip(np.asarray(rgba) * ([lighting.deck_factor] * 3 + [1.0]), 0, 1)
         _lay_cylinder(geom, bottle, span, part_radius_m)

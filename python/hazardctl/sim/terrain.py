@@ -60,6 +60,17 @@ def ground_height_m(blocks: Blocks, points_xy_m: ArrayLike) -> NDArray[np.float6
     return np.asarray(np.where(inside, blocks[:, 4], -DROP_M).max(axis=-1))
 
 
+def walkway(blocks: Blocks) -> Blocks:
+    """All blocks but the bottoms of pits. A tread may lie as deep, but is wider."""
+    return np.asarray(blocks[(blocks[:, 4] != -PIT_DEPTH_M) | (blocks[:, 3] - blocks[:, 2] > 2 * PIT_SIDE_M[1])])
+
+
+def nearest_top_m(blocks: Blocks, point_xy_m: NDArray[np.float64]) -> float:
+    """The top of the block under a point, or else of the block nearest to it."""
+    outside_m = np.maximum(np.maximum(blocks[:, 0:4:2] - point_xy_m, point_xy_m - blocks[:, 1:4:2]), 0)
+    return float(blocks[np.hypot(*outside_m.T).argmin(), 4])
+
+
 def level_floor(_sizes: Sizes, _rng: np.random.Generator) -> Blocks:
     """One block."""
     return np.array([[*FLOOR_X_M, *FLOOR_Y_M, 0.0]])

@@ -22,7 +22,6 @@ from hazardctl.sim.shutter import Darkroom, Shutter
 SLOW_BELOW = 0.97
 """A clock slower than this, against the wall, is reported."""
 
-_EXPOSURE = np.dtype([("capture_time_s", "f8"), ("qpos", "f8", 7 + len(_core.JOINTS))])
 _STEPS_PER_REPORT = 250
 _REPLY_WITHIN_NS = 10_000_000
 _PRIORITY = 70  # Below the control loop's.
@@ -46,7 +45,8 @@ class WireSimulator:
     """
 
     def __init__(self, scenario: Scenario, domain: int, percepts: Address | None = None) -> None:
-        self.frames, self._exposures = Channel.create(FRAME), Channel.create(_EXPOSURE)
+        exposure = np.dtype([("capture_time_s", "f8"), ("qpos", "f8", scenario.qpos_size())])
+        self.frames, self._exposures = Channel.create(FRAME), Channel.create(exposure)
         frames, exposures = self.frames.address, self._exposures.address
         self._physics_arguments = (scenario, domain, exposures, percepts or frames, percepts is not None)
         self._children = ExitStack()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl.sim.course import KINDS, LENGTH_M, WIDTH_M, Course, make_course
-from hazardctl.training.hazard_views import FLOOR, Rig, View
+from hazardctl.training.hazard_views import GROUND, Rig, View
 
 FIRST_SEED = 1_000_000
 RANGE_M = (0.3, 1.5)
@@ -29,8 +29,9 @@ Model = Callable[[NDArray[np.uint8]], NDArray[np.float32]]
 
 @dataclass(frozen=True)
 class Scores:
-    """Results on `flat` L3 courses, at ranges within `RANGE_M`."""
+    """Results on one terrain's L3 courses, at ranges within `RANGE_M`. Walls, pits and the floor below are clear."""
 
+    terrain: str
     scale: float
     hazards: dict[str, int]
     """How many of each kind came into view."""
@@ -38,17 +39,17 @@ class Scores:
     """How many of those had a mean probability above the threshold, over all their pixels in all views."""
     pixel_recall: dict[str, float]
     false_pixel_share: float
-    """The share of clear floor's pixels above the threshold, in single images."""
+    """The share of clear ground's pixels above the threshold, in single images."""
     false_area_m2: list[float]
-    """For each course, the clear floor (of 16 m²) whose mean over the walk is above the threshold."""
+    """For each course, the clear ground (of 16 m²) whose mean over the walk is above the threshold."""
 
 
-def score_model(model: Model, scale: float, courses: int, floor_texture: Path | None = None) -> Scores:
+def score_model(model: Model, terrain: str, scale: float, courses: int, floor_texture: Path | None = None) -> Scores:
     """Walk down `courses` corridors with held-out appearances."""
     hazards, found, pixels, hits = (dict.fromkeys(KINDS, 0) for _ in range(4))
     false_pixels, clear_pixels, false_area_m2 = 0, 0, []
     for seed in range(FIRST_SEED, FIRST_SEED + courses):
-        course = make_course("flat", 3, seed)
+        course = make_course(terrain, 3, seed)
         label, probability, xy_m = _near_pixels(model, walk(course, scale, floor_texture))
         for index, hazard in enumerate(course.hazards):
             own = probability[label == index]
@@ -57,12 +58,12 @@ def score_model(model: Model, scale: float, courses: int, floor_texture: Path | 
                 found[hazard.kind] += int(own.mean() > THRESHOLD)
                 pixels[hazard.kind] += own.size
                 hits[hazard.kind] += int((own > THRESHOLD).sum())
-        clear = label == FLOOR
+        clear = label == GROUND
         clear_pixels += int(clear.sum())
         false_pixels += int((probability[clear] > THRESHOLD).sum())
         false_area_m2.append(_area_above_threshold_m2(probability[clear], xy_m[clear]))
     recall = {kind: hits[kind] / pixels[kind] for kind in KINDS if pixels[kind]}
-    return Scores(scale, hazards, found, recall, false_pixels / max(clear_pixels, 1), false_area_m2)
+    return Scores(terrain, scale, hazards, found, recall, false_pixels / max(clear_pixels, 1), false_area_m2)
 
 
 def walk(course: Course, scale: float, floor_texture: Path | None = None) -> Iterator[View]:
@@ -79,11 +80,11 @@ def _near_pixels(
 ) -> tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.float32]]:
     labels, probabilities, positions_m = [], [], []
     for view in views:
-        outline = (cv2.dilate((view.hazard != FLOOR).astype(np.uint8), _OUTLINE) > 0) & (view.hazard == FLOOR)
+        outline = (cv2.dilate((view.hazard != GROUND).astype(np.uint8), _OUTLINE) > 0) & (view.hazard == GROUND)
         kept = (view.range_m >= RANGE_M[0]) & (view.range_m <= RANGE_M[1]) & ~outline
         labels.append(view.hazard[kept])
         probabilities.append(model(view.rgb)[kept])
-        positions_m.append(view.floor_xy_m[kept])
+        positions_m.append(view.world_xy_m[kept])
     return np.concatenate(labels), np.concatenate(probabilities), np.concatenate(positions_m)
 
 

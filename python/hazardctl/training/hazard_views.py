@@ -14,10 +14,12 @@ from hazardctl.perception.camera import MOUNT_BODY
 from hazardctl.sim import floor
 from hazardctl.sim.camera import SimCamera, add_camera, world_from_camera
 from hazardctl.sim.course import Course
-from hazardctl.sim.scene import FLOOR_GEOM, add_course, hazard_of_geom
+from hazardctl.sim.ground import FLOOR_GEOM, ground_geoms
+from hazardctl.sim.scene import add_course, hazard_of_geom
+from hazardctl.sim.terrain import nearest_top_m, walkway
 
-# Values in `View.hazard` besides a hazard's index.
-FLOOR = -1
+# Values in `View.hazard` besides a hazard's index. Walls, pits and the floor below are ground too: depth tells those apart.
+GROUND = -1
 UNLABELLED = -2
 
 # Hip pitch, hip roll and knee.
@@ -27,11 +29,11 @@ _STAIN_MAP_ZOOM = 2
 
 @dataclass(frozen=True)
 class View:
-    """One image and its truth: for each pixel, what it shows and where its ray meets the floor."""
+    """One image and its truth: for each pixel, what it shows where that lies, and how far off in plan."""
 
     rgb: NDArray[np.uint8]
     hazard: NDArray[np.int64]
-    floor_xy_m: NDArray[np.float32]
+    world_xy_m: NDArray[np.float32]
     range_m: NDArray[np.float32]
 
 
@@ -53,27 +55,30 @@ class Rig:
         hazard = hazard_of_geom(self._model)
         # The extra entry is for geom -1, the background.
         self._label_of_geom = np.append(np.where(hazard < 0, UNLABELLED, hazard), UNLABELLED)
-        self._label_of_geom[self._model.geom(FLOOR_GEOM).id] = FLOOR
+        self._label_of_geom[np.flatnonzero(ground_geoms(self._model))] = GROUND
+        self._painted_geom = self._model.geom(FLOOR_GEOM).id
+        self._walkway = walkway(course.blocks)
 
     def view(self, position_m: tuple[float, float, float], roll_pitch_yaw_rad: tuple[float, float, float]) -> View:
-        """Look from a pelvis pose, with the legs anywhere in their stride."""
+        """Look from a pelvis pose, whose height counts from the walkway, with the legs anywhere in their stride."""
         self._data.qpos[:3] = position_m
+        self._data.qpos[2] += nearest_top_m(self._walkway, self._data.qpos[:2])
         mujoco.mju_euler2Quat(self._data.qpos[3:7], np.array(roll_pitch_yaw_rad), "XYZ")
         self._data.qpos[7:] = self._rng.uniform(_LEG_RANGES_RAD[:, 0], _LEG_RANGES_RAD[:, 1], (2, 3)).ravel()
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_camlight(self._model, self._data)
         rgb = self._camera.capture(self._data, 0.0).rgb
-        hazard = self._label_of_geom[self._camera.geom_ids(self._data)]
+        geoms, depth_m = self._camera.truth(self._data)
 
         pose = world_from_camera(self._data).astype(np.float32)
         directions = cv2.transform(self._rays, pose[:3, :3])
-        offset_m = directions[..., :2] * (pose[2, 3] / np.maximum(-directions[..., 2:], 1e-2))
-        floor_xy_m = offset_m + pose[:2, 3]
-        texels = _stain_map_pixels(floor_xy_m.astype(np.float64)).astype(np.float32)
+        offset_m = directions[..., :2] * depth_m[..., None]
+        world_xy_m = offset_m + pose[:2, 3]
+        texels = _stain_map_pixels(world_xy_m.astype(np.float64)).astype(np.float32)
         stain = cv2.remap(self._stain_map, texels[..., 0], texels[..., 1], cv2.INTER_NEAREST).astype(int) - 1
         range_m = np.hypot(offset_m[..., 0], offset_m[..., 1])
-        return View(rgb, np.where(hazard == FLOOR, stain, hazard), floor_xy_m, range_m)
+        return View(rgb, np.where(geoms == self._painted_geom, stain, self._label_of_geom[geoms]), world_xy_m, range_m)
 
     def close(self) -> None:
         """Free the renderer."""
