@@ -1,52 +1,21 @@
-"""A cell of the walking benchmark: many episodes of one method, and their metrics."""
+"""The metrics of a cell of the walking benchmark."""
 
 import math
-import multiprocessing
-import os
-import signal
-import threading
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
-import cv2
 import numpy as np
 
-from hazardctl.benchmark.episode import Episode, run_episode
+from hazardctl.benchmark.cells import Cell, Trial
+from hazardctl.benchmark.episode import Episode
+from hazardctl.benchmark.paper import FIGURES
+from hazardctl.benchmark.setup import Setup
 from hazardctl.sim.course import LENGTH_M, VISIBILITY
-from hazardctl.sim.robot import Scenario
+
+Summary = dict[str, Any]
 
 _Z_95 = 1.959964
-
-
-def run_episodes(method: str, first: Scenario, policy: Path, episodes: int, workers: int) -> Iterator[Episode]:
-    """Episodes on consecutive seeds, in order. The results do not depend on the number of workers."""
-    scenarios = (replace(first, seed=first.seed + index) for index in range(episodes))
-    walk = partial(run_episode, method, policy=policy)
-    if min(workers, episodes) == 1:
-        yield from map(walk, scenarios)
-        return
-    pool = ProcessPoolExecutor(min(workers, episodes), multiprocessing.get_context("spawn"), _prepare_worker)
-    try:
-        yield from pool.map(walk, scenarios)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _prepare_worker() -> None:
-    cv2.setNumThreads(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
 
 
 def wilson_percent(hits: int, trials: int) -> tuple[float, float]:
@@ -57,40 +26,75 @@ def wilson_percent(hits: int, trials: int) -> tuple[float, float]:
     return max(low, 0.0), min(high, 100.0)
 
 
-def summarise(method: str, first: Scenario, episodes: list[Episode]) -> dict[str, Any]:
-    """The cell's settings and metrics. Rates are in percent and add up to 100."""
+def summarise(cell: Cell, setup: Setup, episodes: Mapping[Trial, Episode]) -> Summary:
+    """The cell's settings and metrics, in the order of its seeds whichever episode ended first."""
+    own = {trial: episodes[trial] for trial in cell.trials()}
+    parts = [
+        {"terrain": terrain, "level": level, **_metrics(share, setup)}
+        for terrain, level in cell.parts()
+        if (share := [episode for trial, episode in own.items() if (trial.terrain, trial.level) == (terrain, level)])
+    ]
+    # In the paper, touching a hazard ends the episode.
+    paper = None if setup.physical_hazards else FIGURES.get(cell.condition)
+    return {
+        "method": cell.method,
+        **cell.condition._asdict(),
+        "seed": cell.seed,
+        "policy": str(setup.policy),
+        "floor_texture": setup.floor_texture and str(setup.floor_texture),
+        "model": setup.robot_file and str(setup.robot_file),
+        "physical_hazards": setup.physical_hazards,
+        **_metrics(list(own.values()), setup),
+        "paper": paper and paper._asdict(),
+        "parts": parts if len(cell.parts()) > 1 else [],
+        "failures": [
+            {
+                "terrain": trial.terrain,
+                "level": trial.level,
+                "seed": trial.seed,
+                "outcome": episode.verdict.outcome,
+                "hazard": episode.verdict.hazard,
+                "cause": _cause(episode),
+                "distance_m": episode.verdict.distance_m,
+                "watch": setup.watch_command(trial),
+            }
+            for trial, episode in own.items()
+            if _cause(episode)
+        ],
+    }
+
+
+def _cause(episode: Episode) -> str | None:
+    return None if episode.verdict.outcome == "success" else episode.cause or "unknown"
+
+
+def _metrics(episodes: list[Episode], setup: Setup) -> Summary:
+    """Rates are in percent and add up to 100."""
     verdicts = [episode.verdict for episode in episodes]
     outcomes = Counter(verdict.outcome for verdict in verdicts)
     contacts = Counter(VISIBILITY[verdict.hazard] for verdict in verdicts if verdict.hazard)
     classes = dict.fromkeys(VISIBILITY.values())
     walked_m = sum(verdict.distance_m for verdict in verdicts)
     landing_errors_m = [error_m for episode in episodes for error_m in episode.landing_errors_m]
+    touched = sum(verdict.hazards_touched for verdict in verdicts)
 
     def percent(count: float) -> float:
         return 100 * count / len(episodes)
 
     return {
-        "method": method,
-        "terrain": first.terrain,
-        "level": first.level,
-        "perturb": first.perturb,
-        "seed": first.seed,
-        "floor_texture": first.floor_texture and str(first.floor_texture),
         "episodes": len(episodes),
         "success_rate": percent(outcomes["success"]),
         "success_interval": wilson_percent(outcomes["success"], len(episodes)),
         "hazard_contact_rate": {name: percent(contacts[name]) for name in classes},
         "fall_rate": percent(outcomes["fall"]),
+        "fall_interval": wilson_percent(outcomes["fall"], len(episodes)),
         "out_of_corridor_rate": percent(outcomes["out_of_corridor"]),
         "timeout_rate": percent(outcomes["timeout"]),
         "progress": percent(walked_m / LENGTH_M),
         "velocity_error_mps": float(np.mean([verdict.velocity_error_mps for verdict in verdicts])),
         "hazard_contacts_per_m": {name: contacts[name] / walked_m if walked_m else None for name in classes},
+        "hazards_touched_per_episode": touched / len(episodes) if setup.physical_hazards else None,
         "median_landing_error_m": float(np.median(landing_errors_m)) if landing_errors_m else None,
         "estimator_drift_percent": 100 * sum(episode.drift_m for episode in episodes) / walked_m if walked_m else None,
-        "failures": [
-            {"seed": episode.seed, "outcome": episode.verdict.outcome, "hazard": episode.verdict.hazard}
-            for episode in episodes
-            if episode.verdict.outcome != "success"
-        ],
+        "causes": dict(Counter(filter(None, map(_cause, episodes))).most_common()),
     }

@@ -1,61 +1,95 @@
 """`hazardctl bench`."""
 
+from __future__ import annotations
+
 import json
-from typing import Annotated, Any
+import shlex
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hazardctl.cli import options
 from hazardctl.cli.progress import progress
+from hazardctl.errors import InputError
+
+if TYPE_CHECKING:
+    from hazardctl.benchmark.run import Run
 
 app = typer.Typer(help="Measure the controller.")
 
 
+def _several(metavar: str, default: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=f"{metavar},...", show_default=default, help=text)
+
+
 @app.command()
 def walk(
-    method: Annotated[str, typer.Option(help="default, true-map, geometry-only or blind.")] = "default",
-    terrain: options.Terrain = "flat",
-    level: options.Level = 1,
-    perturb: options.Perturb = 0.0,
-    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="Each takes the next seed.")] = 100,
+    method: Annotated[list[str] | None, _several("M", "default", "default, true-map, geometry-only or blind.")] = None,
+    terrain: Annotated[
+        list[str] | None, _several("T", "flat", f"{options.TERRAIN_HELP} suite pools the paper's four in one cell.")
+    ] = None,
+    level: Annotated[list[str] | None, _several("L", "1", f"{options.LEVEL_HELP} all pools them in one cell.")] = None,
+    perturb: Annotated[list[str] | None, _several("S", "0", options.PERTURB_HELP)] = None,
+    paper: Annotated[bool, typer.Option("--paper", help="Run the ten cells of the paper's two tables.")] = False,
+    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="In each cell; each takes the next seed.")] = 100,
     seed: options.Seed = 0,
     policy: options.Policy = "footstep",
+    model: options.Model = None,
     floor_texture: options.FloorTexture = None,
+    physical_hazards: options.PhysicalHazards = False,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes; the result is the same.")] = options.CORES,
+    ray: Annotated[bool, typer.Option("--ray", help="Use the Ray cluster at RAY_ADDRESS, or a local one.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(file_okay=False, help="Keep the episodes, JSON, tables and a plot in this folder.")
+    ] = None,
+    video: Annotated[Path | None, typer.Option(help="Film the one episode of --episodes 1 to an .mp4.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a method on the walking benchmark, in lock-step."""
-    from hazardctl.benchmark.methods import check_method
-    from hazardctl.benchmark.walk import run_episodes, summarise
+    """Score methods on the walking benchmark, in lock-step.
+
+    Each combination of method, terrain, level and scale is a cell. After an interruption, the same command goes on.
+    """
+    from hazardctl.benchmark.cells import make_cells, parse_conditions
+    from hazardctl.benchmark.film import film_episode
+    from hazardctl.benchmark.paper import FIGURES
+    from hazardctl.benchmark.run import Run
+    from hazardctl.benchmark.setup import Setup
+    from hazardctl.benchmark.tables import for_terminal
     from hazardctl.runtime.policy_file import policy_path
-    from hazardctl.sim.robot import Scenario
+    from hazardctl.runtime.video import Video
 
-    check_method(method)
-    first, done = Scenario(terrain, level, perturb, seed, floor_texture), []
-    with progress("Walking", episodes, "episodes") as show:
-        for episode in run_episodes(method, first, policy_path(policy), episodes, workers):
-            done.append(episode)
-            show(len(done))
-    cell = summarise(method, first, done)
-    print(json.dumps([cell], indent=2) if as_json else _describe(cell))
+    if paper and (terrain or level or perturb):
+        raise InputError("--paper sets the terrains, levels and scales itself; leave out either it or them")
+    if ray and find_spec("ray") is None:
+        raise InputError("--ray needs Ray; in the checkout, run: pip install '.[ray]'")
+    conditions = FIGURES if paper else parse_conditions(terrain or ["flat"], level or ["1"], perturb or ["0"])
+    cells = make_cells(method or ["default"], conditions, seed, episodes)
+    if video and (count := len(cells) * episodes) > 1:
+        raise InputError(f"--video films one episode, not {count}; give one cell, --episodes 1 and its --seed")
+    film = Video(video) if video else None
+    setup = Setup(policy_path(policy), floor_texture, model, physical_hazards)
+    run = Run(cells, setup, out)
+    if film is None:
+        _walk_pending(run, workers, ray)
+    else:
+        print(f"Filming {video}", file=sys.stderr)
+        run.journal.add(run.trials[0], film_episode(setup, run.trials[0], film))
+    summaries = run.finish(shlex.join(["hazardctl", *sys.argv[1:]]))
+    print(json.dumps(summaries, indent=2) if as_json else for_terminal(summaries))
+    if out:
+        print(f"Wrote results.json, results.md and results.png in {out}", file=sys.stderr)
 
 
-def _describe(cell: dict[str, Any]) -> str:
-    low, high = cell["success_interval"]
-    rows = {
-        "success": f"{cell['success_rate']:5.1f} %   (95 % interval {low:.0f}-{high:.0f})",
-        **{f"contact, {name}": f"{rate:5.1f} %" for name, rate in cell["hazard_contact_rate"].items()},
-        "fall": f"{cell['fall_rate']:5.1f} %",
-        "out of corridor": f"{cell['out_of_corridor_rate']:5.1f} %",
-        "time-out": f"{cell['timeout_rate']:5.1f} %",
-        "progress": f"{cell['progress']:5.1f} %",
-        "velocity error": f"{cell['velocity_error_mps']:5.2f} m/s",
-    }
-    if cell["median_landing_error_m"] is not None:
-        rows["median landing error"] = f"{100 * cell['median_landing_error_m']:5.1f} cm"
-    if cell["estimator_drift_percent"] is not None:
-        rows["estimator drift"] = f"{cell['estimator_drift_percent']:5.1f} % of the distance"
-    title = "{method} on {terrain} L{level}, perturbation {perturb:g}: {episodes} episodes from seed {seed}".format(
-        **cell
-    )
-    return "\n".join([title, *(f"  {name:<22}{value}" for name, value in rows.items())])
+def _walk_pending(run: Run, workers: int, ray: bool) -> None:
+    total, pending = len(run.trials), len(run.pending)
+    if pending < total:
+        print(f"Resuming: {total - pending} of {total} episodes are in {run.journal.path}", file=sys.stderr)
+    try:
+        with progress("Walking", pending, "episodes") as show:
+            run.walk(workers, ray, show)
+    except KeyboardInterrupt:
+        print(f"Stopped with {len(run.pending)} of {total} episodes left; the same command goes on.", file=sys.stderr)
+        raise

@@ -8,10 +8,20 @@ import typer
 
 CORES = len(os.sched_getaffinity(0))
 
-Terrain = Annotated[str, typer.Option(help="flat (with hazards) or empty.")]
-Level = Annotated[int, typer.Option(min=1, max=3, help="8, 12 or 16 hazards.")]
-Perturb = Annotated[float, typer.Option(help="Scale of the noise, pushes and other perturbations, 0 to 2.")]
+TERRAIN_HELP = "flat or uneven, which carry hazards; stairs, stakes, stonebridge; or empty."
+LEVEL_HELP = "1, 2 or 3: more hazards, higher bumps and stairs, smaller footholds and wider gaps."
+PERTURB_HELP = "Scale of the noise, pushes and other perturbations, 0 to 2."
+
+Terrain = Annotated[str, typer.Option(help=TERRAIN_HELP)]
+Level = Annotated[int, typer.Option(min=1, max=3, help=LEVEL_HELP)]
+Perturb = Annotated[float, typer.Option(help=PERTURB_HELP)]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Fixes the course, its look and the perturbations.")]
 Policy = Annotated[str, typer.Option(metavar="NAME|FILE", help="footstep, the shipped policy, or a policy file.")]
 FloorTexture = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="An image to lay as the floor.")]
+Model = Annotated[
+    Path | None, typer.Option(exists=True, dir_okay=False, metavar="G1.xml", help="Simulate this MJCF file of a G1.")
+]
+PhysicalHazards = Annotated[
+    bool, typer.Option("--physical-hazards", help="Stains are slippery, bottles roll, and touching one is no failure.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on standard output.")]

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import Progress
@@ -29,7 +30,7 @@ def progress(title: str, total: float, unit: str) -> Iterator[Callable[[float], 
             bar.update(task, completed=done)
             if bar.disable and time.monotonic() - printed_s > _LINE_EVERY_S:
                 printed_s, left_s = time.monotonic(), bar.tasks[task].time_remaining
-                left = "" if left_s is None else f", {left_s:.0f} s left"
+                left = "" if left_s is None else f", {timedelta(seconds=round(left_s))} left"
                 print(f"{title}: {round(done, 1):,} of {total:,} {unit}{left}", file=sys.stderr)
 
         yield update

@@ -33,7 +33,9 @@ def hil(
     perturb: options.Perturb = 0.0,
     seed: options.Seed = 0,
     policy: options.Policy = "footstep",
+    model: options.Model = None,
     floor_texture: options.FloorTexture = None,
+    physical_hazards: options.PhysicalHazards = False,
     video: Annotated[Path | None, typer.Option(help="Write the camera, the map and the footholds to an .mp4.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -44,12 +46,15 @@ def hil(
     from hazardctl.sim.course import LENGTH_M
     from hazardctl.sim.robot import Scenario
 
-    scenario = Scenario(terrain, level, perturb, seed, floor_texture)
+    scenario = Scenario(
+        terrain, level, perturb, seed, floor_texture, physical_hazards=physical_hazards, robot_file=model
+    )
     film = Video(video) if video else None
     with progress("Walking", LENGTH_M, "m") as show:
         result = run_hil(scenario, policy_path(policy), film, lambda report: show(max(report.distance_m, 0)))
     _warn_if_slow(result.report.clock_rate)
-    settings = {"sim": sim.value, "terrain": terrain, "level": level, "perturb": perturb, "seed": seed}
+    settings: dict[str, Any] = {"sim": sim.value, "terrain": terrain, "level": level, "perturb": perturb, "seed": seed}
+    settings |= {"model": model and str(model), "physical_hazards": physical_hazards}
     summary = {**settings, **_summarise(result), "video": str(video) if film and film.write() else None}
     print(json.dumps(summary, indent=2) if as_json else _describe(summary))
     raise typer.Exit(0 if result.outcome == "success" else 1)
@@ -60,14 +65,18 @@ def sim(
     level: options.Level = 1,
     perturb: options.Perturb = 0.0,
     seed: options.Seed = 0,
+    model: options.Model = None,
     floor_texture: options.FloorTexture = None,
+    physical_hazards: options.PhysicalHazards = False,
     domain: Annotated[int, typer.Option(min=1, max=232, help="DDS domain. Never 0, which is a real robot's.")] = 1,
 ) -> None:
     """Play a G1 on loopback DDS for any Unitree program to drive, until Ctrl-C."""
     from hazardctl.sim.robot import Scenario
     from hazardctl.sim.wire import WireSimulator
 
-    scenario = Scenario(terrain, level, perturb, seed, floor_texture)
+    scenario = Scenario(
+        terrain, level, perturb, seed, floor_texture, physical_hazards=physical_hazards, robot_file=model
+    )
     with closing(WireSimulator(scenario, domain)) as simulator, suppress(KeyboardInterrupt):
         simulator.start()
         simulator.report(None)
@@ -93,6 +102,7 @@ def _summarise(result: HilResult) -> dict[str, Any]:
     summary = {
         "outcome": result.outcome,
         "hazard": result.hazard,
+        "hazards_touched": verdict.hazards_touched if verdict else 0,
         "hold": result.hold,
         "distance_m": verdict.distance_m if verdict else 0.0,
         "time_s": verdict.time_s if verdict else 0.0,
@@ -113,8 +123,9 @@ def _describe(summary: dict[str, Any]) -> str:
     causes = "".join(f" ({summary[key].replace('_', ' ')})" for key in ("hazard", "hold") if summary[key])
     priority = "real-time priority" if summary["realtime_priority"] else "ordinary priority"
     memory = "memory locked" if summary["memory_locked"] else "memory not locked"
+    touched = f", {summary['hazards_touched']} hazards touched" if summary["physical_hazards"] else ""
     lines = [
-        f"Outcome: {summary['outcome']}{causes}, {summary['distance_m']:.1f} m in {summary['time_s']:.1f} s",
+        f"Outcome: {summary['outcome']}{causes}, {summary['distance_m']:.1f} m in {summary['time_s']:.1f} s{touched}",
         f"Loop:    {summary['tick_rate_hz']:.1f} Hz, {priority}, {memory}",
         f"  {'ms':<18}{'p50':>7}{'p99':>7}{'max':>7}",
     ]

@@ -59,8 +59,7 @@ def serve() -> None:
     messages = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints must not land among the messages.
     work, arguments = pickle.load(sys.stdin.buffer)
-    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
-    watcher.start()
+    watcher = exit_with_parent(sys.stdin.fileno())
     try:
         for message in work(*arguments):
             messages.write(pickle.dumps(message))
@@ -71,6 +70,13 @@ def serve() -> None:
         raise
 
 
-def _exit_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(0)
+def exit_with_parent(pipe_fd: int) -> threading.Thread:
+    """Start a thread that ends this process once the parent's end of a pipe closes, as it does when the parent dies."""
+
+    def watch() -> None:
+        os.read(pipe_fd, 1)
+        os._exit(0)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    return watcher

@@ -1,7 +1,11 @@
 import json
+import shlex
+import signal
 import subprocess
 import sys
+import time
 
+import cv2
 import pytest
 
 from hazardctl.model_files import shipped_model
@@ -18,17 +22,22 @@ def hazardctl(*arguments, cwd=None):
         ("", "command"),
         ("hil --sped 3", "--sped"),
         ("hil --level 4", "--level"),
-        ("hil --terrain moon", "flat, empty"),
+        ("hil --terrain moon", "stonebridge"),
         ("hil --perturb nan", "0 to 2"),
         ("hil --policy missing.onnx", "missing.onnx"),
         ("hil --policy cut.onnx", "cut.onnx"),
         ("hil --policy hazards.onnx", "hazards.onnx"),
         ("hil --floor-texture cut.onnx", "cut.onnx"),
         ("hil --video nowhere/walk.mp4", "nowhere"),
+        ("hil --model missing.xml", "missing.xml"),
         ("sim --domain 0", "--domain"),
         ("bench walk --method psychic", "true-map"),
         ("bench walk --episodes 0", "--episodes"),
-        ("bench walk --episodes 2 --workers 2 --policy cut.onnx", "cut.onnx"),
+        ("bench walk --episodes 2 --workers 2 --policy cut.onnx", "policy cut.onnx"),
+        ("bench walk --model cut.onnx", "cut.onnx"),
+        ("bench walk --paper --level 2", "--paper"),
+        ("bench walk --video walk.mp4", "--episodes 1"),
+        ("bench walk --method blind --out cut.onnx/run", "cut.onnx/run"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(tmp_path, arguments, cause):
@@ -45,6 +54,35 @@ def test_bench_prints_the_same_json_with_any_number_of_workers():
     alone, shared = (json.loads(hazardctl(*command, "--json", "--workers", count).stdout) for count in (1, 2))
     assert alone == shared
     assert (alone[0]["method"], alone[0]["episodes"]) == ("geometry-only", 2)
+
+
+def test_a_failure_is_filmed_by_the_command_that_the_report_names(tmp_path):
+    options = "--method blind --terrain stonebridge,stakes --level 3 --perturb 0.5 --episodes 1 --seed 1000003"
+    assert hazardctl("bench", "walk", *options.split(), "--out", "run", cwd=tmp_path).returncode == 0
+    cell = json.loads((tmp_path / "run/results.json").read_text())["cells"][1]
+    command = shlex.split(cell["failures"][0]["watch"])
+    assert json.loads(hazardctl(*command[1:], "--json", cwd=tmp_path).stdout) == [cell]
+    video = cv2.VideoCapture(str(tmp_path / command[-1]))
+    assert video.get(cv2.CAP_PROP_FRAME_COUNT) > 40
+    assert video.read()[1][60:400, 40:680].std() > 10
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_bench_goes_on_and_then_leaves_nothing(tmp_path, monkeypatch, stop):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    options = shlex.split("bench walk --method blind --terrain stakes --episodes 8 --seed 1000000 --workers 2 --json")
+    process = subprocess.Popen([sys.executable, "-m", "hazardctl", *options], stderr=subprocess.PIPE, text=True)
+    while not any(path.read_text().count("\n") > 1 for path in tmp_path.glob("hazardctl/*")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.send_signal(stop)
+    # The workers hold the pipe too, so this returns only once they have gone.
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    result = hazardctl(*options)
+    assert "Resuming" in result.stderr
+    assert json.loads(result.stdout)[0]["episodes"] == 8
+    assert not list(tmp_path.glob("hazardctl/*"))
 
 
 def test_what_runs_on_the_robot_imports_no_simulator_and_no_torch():
