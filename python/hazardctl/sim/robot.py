@@ -68,7 +68,7 @@ class Scenario:
 
     def model(self, visuals: bool) -> mujoco.MjModel:
         """The robot, its support and the course."""
-        spec = robot_spec()
+        spec = robot_spec(self.robot_file)
         start, pelvis = self.start_pose(), spec.body("pelvis")
         pelvis.pos = [*start.to_parent((0.0, 0.0)), _core.PELVIS_HEIGHT_M]
         pelvis.quat = [np.cos(start.yaw_rad / 2), 0, 0, np.sin(start.yaw_rad / 2)]

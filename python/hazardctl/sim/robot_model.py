@@ -1,10 +1,13 @@
 """The G1 as a MuJoCo model, built from the core's table of its figures."""
 
+from pathlib import Path
+
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
+from hazardctl.sim.robot_file import read_robot
 
 FOOT_LINKS = ("left_ankle_roll_link", "right_ankle_roll_link")
 JOINT_NAMES = tuple(joint.name for joint in _core.JOINTS)
@@ -14,8 +17,13 @@ _NEIGHBOURS = [("pelvis", "{}_hip_roll_link"), ("{}_elbow_link", "{}_wrist_pitch
 _DARK_LINKS = ("pelvis", *FOOT_LINKS)
 
 
-def robot_spec() -> mujoco.MjSpec:
-    """The whole robot, with a free joint and 29 hinges in the order of Unitree's SDK. It has no actuators."""
+def robot_spec(robot_file: Path | None = None) -> mujoco.MjSpec:
+    """The whole robot, with a free joint and 29 hinges in the order of Unitree's SDK. It has no actuators.
+
+    It is read from `robot_file`, an MJCF file, if there is one.
+    """
+    if robot_file is not None:
+        return read_robot(Path(robot_file))
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     bodies: list[mujoco.MjsBody] = []
