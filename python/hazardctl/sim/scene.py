@@ -18,7 +18,7 @@ BOTTLE_STYLES = ("clear", "tinted", "clear with label", "opaque")
 
 _APPEARANCE_STREAM = 101
 _BOTTLE_MASS_KG = 0.5
-_BOTTLE_ROLLING_FRICTION_M = 0.001
+_BOTTLE_ROLLING_FRICTION_M = 0.003
 # Hazards may be drawn overlapping, so they meet the robot and the ground but not each other.
 _HAZARD_CONTACTS = {"contype": 0, "conaffinity": 1}
 

@@ -35,7 +35,8 @@ def test_a_seed_fixes_the_course():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [(("lava", 1, 0), "flat, empty"), (("flat", 4, 0), "1, 2 or 3"), (("flat", 1, -1), "-1")]
+    ("arguments", "message"),
+    [(("lava", 1, 0), "flat, uneven, stairs"), (("flat", 4, 0), "1, 2 or 3"), (("flat", 1, -1), "-1")],
 )
 def test_bad_settings_name_the_choices(arguments, message):
     with pytest.raises(InputError, match=message):

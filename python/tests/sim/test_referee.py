@@ -5,10 +5,12 @@ import mujoco
 import numpy as np
 import pytest
 
-from hazardctl.sim.course import Course, make_hazard
-from hazardctl.sim.referee import Referee, any_inside
+from hazardctl.sim.course import make_hazard
+from hazardctl.sim.referee import Referee
 from hazardctl.sim.robot import Scenario, SimulatedRobot
 from hazardctl.sim.robot_model import sole_position_m
+from hazardctl.sim.soles import inside
+from hazardctl.sim.terrain import ground_height_m
 
 
 def released(scenario=None):
@@ -21,7 +23,7 @@ def released(scenario=None):
 
 def outcome(robot, hazards=()):
     mujoco.mj_forward(robot.model, robot.data)
-    verdict = Referee(robot, Course("flat", 1, 0, tuple(hazards))).check()
+    verdict = Referee(robot, replace(robot.scenario.course(), hazards=tuple(hazards))).check()
     return verdict and (verdict.outcome, verdict.hazard)
 
 
@@ -36,7 +38,7 @@ def test_the_polygon_test_agrees_with_opencv():
     outline = make_hazard("stain", (0, 0), rng).outline_xy_m
     points = rng.uniform(-0.2, 0.2, (300, 2))
     expected = [cv2.pointPolygonTest(outline.astype(np.float32), tuple(point), False) > 0 for point in points]
-    assert [any_inside(point[None], outline) for point in points] == expected
+    assert inside(points, outline).tolist() == expected
     assert 20 < sum(expected) < 280
 
 
@@ -76,3 +78,57 @@ def test_standing_for_32_seconds_is_a_timeout():
     assert outcome(robot) is None
     robot.steps += 1
     assert outcome(robot) == ("timeout", None)
+
+
+def put_left_sole(robot, point_m):
+    """With the other leg drawn up out of the way."""
+    robot.data.joint("right_hip_pitch_joint").qpos = -2.2
+    robot.data.joint("right_knee_joint").qpos = 0.3
+    mujoco.mj_forward(robot.model, robot.data)
+    robot.data.qpos[:3] += point_m - sole_position_m(robot.data, 0)
+
+
+@pytest.mark.parametrize(("depth_m", "expected"), [(0.24, None), (0.26, ("fall", None))])
+@pytest.mark.parametrize("terrain", ["uneven", "stonebridge"])
+def test_a_foot_25_cm_down_a_pit_or_a_gap_is_a_fall(terrain, depth_m, expected):
+    robot = released(Scenario(terrain, 3, seed=1_000_000))
+    robot.model.geom_contype[:] = 0  # Only the foot's depth is on trial, not the shin against the rim.
+    robot.model.body_contype[:] = 0
+    blocks = robot.scenario.course().blocks
+    if terrain == "uneven":
+        near_m, _, right_m, left_m, _ = blocks[blocks[:, 4].argmin()]
+        rim_m = np.array([near_m, (right_m + left_m) / 2])
+    else:
+        rim_m = np.array([blocks[3, 1], 0.1])
+    walkway_m = ground_height_m(blocks, rim_m - (0.001, 0))
+    put_left_sole(robot, [rim_m[0] + 0.002, rim_m[1], walkway_m - depth_m])
+    assert outcome(robot) == expected
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_on_stairs_the_walkway_is_the_tread_and_only_feet_may_touch_it(sign):
+    scenario = next(s for seed in range(50) if sign * (s := Scenario("stairs", 3, seed=seed)).course().blocks[6, 4] > 0)
+    robot, (near_m, far_m, _, _, top_m) = released(scenario), scenario.course().blocks[6]
+    assert top_m == pytest.approx(sign * 1.02)
+    robot.data.qpos[:3] = [(near_m + far_m) / 2, 0, top_m + 0.735]
+    assert outcome(robot) is None
+    assert robot.data.ncon > 0
+    robot.data.qpos[2:7] = [top_m + 0.45, 0, 1, 0, 0]  # Head first.
+    assert outcome(robot) == ("fall", None)
+
+
+@pytest.mark.parametrize(("base_m", "touched"), [(0.0, False), (0.03, True)])
+def test_headroom_counts_from_the_ground_under_a_hazard(base_m, touched):
+    robot = released()
+    robot.data.qpos[2] += 0.05
+    stain = replace(stain_ahead_of_the_toe(robot, -0.05), base_m=base_m)
+    assert outcome(robot, [stain]) == (("hazard_contact", "stain") if touched else None)
+
+
+def test_progress_is_the_farthest_point_reached():
+    robot = released()
+    referee = Referee(robot, robot.scenario.course())
+    for x_m in (1.0, 3.0, 2.0):
+        robot.data.qpos[0] = x_m
+        assert referee.check() is None
+    assert referee.verdict("fall").distance_m == 3.0

@@ -8,10 +8,11 @@ import pytest
 from hazardctl.errors import InputError
 from hazardctl.sim import floor
 from hazardctl.sim.appearance import LUMA, PALETTES, Look, draw_lighting, draw_scaled, looks
-from hazardctl.sim.course import Course, make_course, make_hazard
+from hazardctl.sim.course import make_course, make_hazard
 from hazardctl.sim.floor_patterns import FLOOR_STYLES, draw_tile
 from hazardctl.sim.hazard_faces import FACE_STYLES
 from hazardctl.sim.scene import BOTTLE_STYLES, add_course
+from hazardctl.sim.terrain import ground_height_m
 
 SEED = 1_000_000
 
@@ -50,7 +51,7 @@ def test_only_the_floor_and_solid_hazards_collide(visuals):
     mujoco.mj_forward(model, data)
     solids = {f"hazard_{index}": hazard for index, hazard in enumerate(course.hazards) if hazard.solid}
     colliding = np.flatnonzero(model.geom_contype | model.geom_conaffinity)
-    assert {model.geom(geom).name for geom in colliding} == {"floor", *solids}
+    assert {model.geom(geom).name for geom in colliding} == {"ground_floor", *solids}
     for name, hazard in solids.items():
         half_sizes_m = np.array([hazard.length_m, hazard.width_m, hazard.height_m]) / 2
         np.testing.assert_allclose(data.geom(name).xpos, [*hazard.centre_xy_m, half_sizes_m[2]], atol=1e-9)
@@ -60,10 +61,44 @@ def test_only_the_floor_and_solid_hazards_collide(visuals):
         np.testing.assert_allclose(np.sort(model.geom_aabb[model.geom(name).id, 3:]), np.sort(half_sizes_m))
 
 
+def compiled(course):
+    spec = mujoco.MjSpec()
+    add_course(spec, course, 0.0, visuals=False)
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    return model, data
+
+
+def ray_m(world, start_m, up):
+    return mujoco.mj_ray(*world, np.array(start_m), np.array([0.0, 0.0, up]), None, True, -1, None)
+
+
+@pytest.mark.parametrize("terrain", ["uneven", "stairs", "stakes", "stonebridge"])
+def test_what_collides_has_the_grounds_height(terrain):
+    course = replace(make_course(terrain, 3, SEED), hazards=())
+    world, points_m = compiled(course), np.random.default_rng(0).uniform((0, -1), (8, 1), (500, 2))
+    heights_m = [2 - ray_m(world, [*point_m, 2.0], -1) for point_m in points_m]
+    np.testing.assert_allclose(heights_m, ground_height_m(course.blocks, points_m), atol=1e-9)
+
+
+def test_solids_on_bumps_keep_their_tops_and_do_not_float():
+    course, over_lower_cells = make_course("uneven", 3, SEED), 0
+    for hazard in (hazard for hazard in course.hazards if hazard.kind in ("crate", "box", "phone")):
+        model, data = world = compiled(replace(course, hazards=(hazard,)))
+        for corner_m in 0.99 * hazard.outline_xy_m + 0.01 * np.array(hazard.centre_xy_m):
+            assert 2 - ray_m(world, [*corner_m, 2.0], -1) == pytest.approx(hazard.top_m)
+            ground_m = float(ground_height_m(course.blocks, corner_m))
+            parts = [geom for geom in range(model.ngeom) if model.geom(geom).name.startswith("hazard")]
+            assert (data.geom_xpos[parts, 2] - model.geom_size[parts, 2]).min() <= ground_m + 1e-9
+            over_lower_cells += ground_m < hazard.base_m - 0.01
+    assert over_lower_cells > 3
+
+
 def test_stains_change_brightness_by_15_to_40_percent_inside_their_outline_only():
     rng = np.random.default_rng(1)
     stains = tuple(make_hazard("stain", (0.6 * index, 0.0), rng) for index in range(16))
-    course = Course("flat", 3, SEED, stains)
+    course = replace(make_course("flat", 3, SEED), hazards=stains)
     lighting, photo = draw_lighting(rng, 0), np.full((8, 8, 3), (150, 130, 110), np.uint8)
     stained, clean = (
         floor.paint_floor(each, lighting, np.random.default_rng(2), photo) @ LUMA

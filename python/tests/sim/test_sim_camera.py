@@ -1,5 +1,6 @@
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -10,17 +11,18 @@ from hazardctl.perception.camera import WAIST_INTRINSICS, pelvis_from_camera
 from hazardctl.sim.camera import SimCamera, add_camera, open_gl_context, world_from_camera
 from hazardctl.sim.course import make_course
 from hazardctl.sim.scene import add_course
+from hazardctl.sim.terrain import dig_pit, ground_height_m
 
 SEED = 1_000_000
 PELVIS_HEIGHT_M = 0.73
 
 
-def make_world(seed=SEED, scale=0.0, ball_distance_m=None, visuals=False):
+def make_world(seed=SEED, scale=0.0, ball_distance_m=None, visuals=False, course=None):
     spec = mujoco.MjSpec()
     pelvis = spec.worldbody.add_body(name="pelvis", pos=[0, 0, PELVIS_HEIGHT_M])
     if ball_distance_m:
         pelvis.add_geom(size=[0.04, 0, 0], pos=(pelvis_from_camera() @ [0, 0, ball_distance_m, 1])[:3])
-    add_course(spec, make_course("empty", 1, seed), scale, visuals=visuals)
+    add_course(spec, course or make_course("empty", 1, seed), scale, visuals=visuals)
     add_camera(spec, seed, scale)
     model = spec.compile()
     data = mujoco.MjData(model)
@@ -44,6 +46,31 @@ def test_clean_depth_lands_on_the_floor_by_the_nominal_mount():
     heights_m = points_m @ pelvis_from_camera()[2, :3] + pelvis_from_camera()[2, 3] + PELVIS_HEIGHT_M
     assert np.abs(heights_m).max() < 1e-3
     assert frame.capture_time_s == 2.0
+
+
+@pytest.mark.parametrize("terrain", ["uneven", "stairs", "stakes", "stonebridge"])
+def test_every_pixel_shows_a_top_or_a_wall_of_the_terrain(terrain):
+    course = replace(make_course(terrain, 3, SEED), hazards=())
+    model, data = make_world(visuals=True, course=course)
+    x_m = course.blocks[0, 1] + 0.1
+    model.body("pelvis").pos = [x_m, 0.02, PELVIS_HEIGHT_M + (course.blocks[1, 4] if terrain == "stairs" else 0)]
+    mujoco.mj_forward(model, data)
+    depth_m, pose = capture(model, data).depth_m, world_from_camera(data)
+    points_m = (WAIST_INTRINSICS.rays() * depth_m[..., None])[::3, ::3].reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]
+    around_m = ground_height_m(
+        course.blocks, points_m[:, :2] + 0.004 * np.array([[[1, 1]], [[1, -1]], [[-1, 1]], [[-1, -1]]])
+    )
+    assert depth_m.all()
+    assert (around_m.min(axis=0) - 0.004 < points_m[:, 2]).all()
+    assert (points_m[:, 2] < around_m.max(axis=0) + 0.004).all()
+    assert np.ptp(points_m[:, 2]) > 0.03
+
+
+def test_the_painted_floor_lies_on_blocks_as_it_does_on_a_plane():
+    level = make_course("flat", 3, SEED)
+    cut = replace(level, blocks=dig_pit(level.blocks, (-1.0, 0.2), 0.2))
+    on_plane, on_blocks = (capture(*make_world(visuals=True, course=course)).rgb for course in (level, cut))
+    assert np.abs(on_plane.astype(int) - on_blocks).mean() < 0.1 < on_plane.std(axis=(0, 1)).min()
 
 
 def test_the_mount_error_fills_its_limits():
