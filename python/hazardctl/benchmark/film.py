@@ -35,7 +35,7 @@ def film_episode(setup: Setup, trial: Trial, video: Video) -> Episode:
         def watch(robot: SimulatedRobot, telemetry: _core.Telemetry, source: FloorSource) -> None:
             nonlocal latest
             latest = robot, telemetry, source
-            if robot.time_s * FRAMES_PER_S >= len(video) - 1e-6:
+            if robot.time_s * FRAMES_PER_S >= video.frames - 1e-6:
                 keep(title)
 
         episode = run_episode(trial.method, scenario, setup.policy, watch)

@@ -39,6 +39,11 @@ class Setup:
     robot_file: Path | None = None
     physical_hazards: bool = False
 
+    @property
+    def own_policy(self) -> Path | None:
+        """The policy, unless it is the shipped one."""
+        return None if self.policy == policy_path("footstep") else self.policy
+
     def scenario(self, trial: Trial) -> Scenario:
         """The simulator's side of an episode."""
         return Scenario(
@@ -64,8 +69,7 @@ class Setup:
 
     def watch_command(self, trial: Trial) -> str:
         """The command that runs this episode again, and films it."""
-        policy = None if self.policy == policy_path("footstep") else self.policy
-        values = {**trial._asdict(), "episodes": 1, "policy": policy}
+        values = {**trial._asdict(), "episodes": 1, "policy": self.own_policy}
         values |= {"floor-texture": self.floor_texture, "model": self.robot_file}
         words = [word for name, value in values.items() if value is not None for word in (f"--{name}", str(value))]
         words += ["--physical-hazards"] * self.physical_hazards

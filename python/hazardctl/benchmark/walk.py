@@ -40,7 +40,7 @@ def summarise(cell: Cell, setup: Setup, episodes: Mapping[Trial, Episode]) -> Su
         "method": cell.method,
         **cell.condition._asdict(),
         "seed": cell.seed,
-        "policy": str(setup.policy),
+        "policy": str(setup.own_policy or "footstep"),
         "floor_texture": setup.floor_texture and str(setup.floor_texture),
         "model": setup.robot_file and str(setup.robot_file),
         "physical_hazards": setup.physical_hazards,

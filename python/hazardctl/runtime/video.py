@@ -60,7 +60,9 @@ class Video:
         self.path = path
         self._moments: list[_Moment] = []
 
-    def __len__(self) -> int:
+    @property
+    def frames(self) -> int:
+        """How many it has kept."""
         return len(self._moments)
 
     def add(
@@ -78,7 +80,7 @@ class Video:
         robot_cell = np.nan_to_num(frame.to_local(telemetry.pose.pelvis_m[:2])) / _core.CELL_M
         first = np.clip(robot_cell - _ROBOT_CELL, 0, np.maximum(grid.surface.shape - _MAP_CELLS, 0)).astype(int)
         window = tuple(map(slice, first, first + _MAP_CELLS))
-        surface, ground_m = grid.surface[window].copy(), getattr(grid, "ground_m", 0 * grid.top_m)[window].copy()
+        surface, ground_m = grid.surface[window].copy(), grid.ground_m[window].copy()
         tall = (surface == int(_core.Surface.HAZARD)) & (grid.top_m[window] - ground_m > 0.1)
         window_in_odom = _core.Pose2(frame.to_parent(first * _core.CELL_M), frame.yaw_rad)
         self._moments.append(_Moment(caption, draw, surface, ground_m, tall, window_in_odom, telemetry))
