@@ -20,6 +20,7 @@ void bind_policy(py::module_& module) {
   module.def("observation_terms", &Walker::observation_terms);
   py::class_<OnnxInference, std::shared_ptr<OnnxInference>>(module, "OnnxInference")
       .def(py::init<std::string, std::string>())
+      .def_property_readonly("input_size", &OnnxInference::input_size)
       .def("metadata", &OnnxInference::metadata);
 }
 

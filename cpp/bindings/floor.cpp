@@ -70,6 +70,7 @@ void bind_map(py::module_& module) {
 void bind_floor(py::module_& module) {
   bind_goal(module);
   module.attr("CELL_M") = kCellM;
+  module.attr("LEAST_TOP_M") = kLeastTopM;
   py::class_<Pose2>(module, "Pose2")
       .def(py::init<Vec2, double>(), py::arg("origin_m"), py::arg("yaw_rad"))
       .def_property_readonly("yaw_rad", &Pose2::yaw_rad)
@@ -80,11 +81,13 @@ void bind_floor(py::module_& module) {
       .value("UNSEEN", kUnseen)
       .value("SAFE", kSafe)
       .value("HAZARD", kHazard)
-      .value("DOUBTFUL", kDoubtful);
+      .value("DOUBTFUL", kDoubtful)
+      .value("DROP", kDrop);
   py::class_<FloorGrid>(module, "FloorGrid")
       .def(py::init<Layer<std::uint8_t>, Layer<float>, Layer<float>>(), py::arg("surface"), py::arg("ground_m"),
            py::arg("top_m"))
       .def_readonly("surface", &FloorGrid::surface)
+      .def_readonly("ground_m", &FloorGrid::ground_m)
       .def_readonly("top_m", &FloorGrid::top_m);
   py::class_<FloorSnapshot>(module, "FloorSnapshot")
       .def(py::init())

@@ -5,6 +5,7 @@ namespace hazardctl {
 
 void bind_training(py::module_& module) {
   module.attr("PRIVILEGED_SIZE") = kPrivilegedSize;
+  module.attr("BLOCKS_PER_FOOT") = kBlocksPerFoot;
   py::enum_<Ending>(module, "Ending")
       .value("NONE", Ending::kNone)
       .value("TIME_UP", Ending::kTimeUp)
@@ -13,8 +14,12 @@ void bind_training(py::module_& module) {
       .value("HAZARD", Ending::kHazard)
       .value("OUT_OF_CORRIDOR", Ending::kOutOfCorridor);
   py::class_<TrainingFloor, std::shared_ptr<TrainingFloor>>(module, "TrainingFloor")
-      .def(py::init<const FloorGrid&, const FloorGrid&, const Route&>(), py::arg("truth"), py::arg("mapped"),
-           py::arg("route"));
+      .def(py::init([](const FloorGrid& truth, const FloorGrid& mapped, const std::vector<std::pair<Vec3, Vec3>>& corners_m, const Route& route, bool roamable) {
+        std::vector<Block> blocks;
+        blocks.reserve(corners_m.size());
+        for (const auto& [least_m, most_m] : corners_m) blocks.emplace_back(least_m, most_m);
+        return std::make_shared<TrainingFloor>(truth, mapped, std::move(blocks), route, roamable);
+      }));
 
   using Torques = decltype(SimulatorArrays::torque_nm);
   py::class_<TraineeBatch>(module, "TraineeBatch")
@@ -44,7 +49,9 @@ void bind_training(py::module_& module) {
       .def_readonly("rewards", &TraineeBatch::rewards)
       .def_readonly("endings", &TraineeBatch::endings)
       .def_readonly("landing_misses_m", &TraineeBatch::landing_misses_m)
-      .def_readonly("ground_m", &TraineeBatch::ground_m);
+      .def_readonly("floor_indices", &TraineeBatch::floor_indices)
+      .def_readonly("block_centres_m", &TraineeBatch::block_centres_m)
+      .def_readonly("block_half_sizes_m", &TraineeBatch::block_half_sizes_m);
 }
 
 }  // namespace hazardctl

@@ -25,9 +25,9 @@ bool is_sound(const RobotState& state) {
 
 Controller::Controller(const FootstepSpec& spec, std::shared_ptr<Inference> policy, double stand_up_duration_s)
     : policy_(std::move(policy)), stand_up_duration_s_(stand_up_duration_s), walker_(spec) {
-  if (policy_ && (policy_->input_size() != kObservationSize || policy_->output_size() != kActionSize)) {
+  if (policy_ && (policy_->input_size() > kObservationSize || policy_->output_size() != kActionSize)) {
     throw std::invalid_argument("the network maps " + std::to_string(policy_->input_size()) + " values to " +
-                                std::to_string(policy_->output_size()) + ", where a footstep policy maps " +
+                                std::to_string(policy_->output_size()) + ", where a footstep policy maps at most " +
                                 std::to_string(kObservationSize) + " to " + std::to_string(kActionSize));
   }
 }

@@ -114,7 +114,9 @@ void Estimator::correct(int side, const LegPose& leg, double dt_s) {
 
   FootEstimate& estimate = estimate_.feet[side];
   const double yaw_gain = std::min(1.0, dt_s / (estimate.in_contact ? 0.06 : 0.01));
-  estimate.yaw_rad += yaw_gain * wrap_rad(yaw_rad_of(estimate_.pelvis_rotation * leg.foot_rotation) - estimate.yaw_rad);
+  const Mat3 rotation = estimate_.pelvis_rotation * leg.foot_rotation;
+  estimate.yaw_rad += yaw_gain * wrap_rad(yaw_rad_of(rotation) - estimate.yaw_rad);
+  estimate.tilt += std::min(1.0, dt_s / 0.03) * (rotation.row(2).head<2>().transpose() - estimate.tilt);
   if (!estimate.in_contact) return;
   mean_innovation_m_ += (innovation_m - mean_innovation_m_) * dt_s / 0.2;
   const double variance_m2 = square(estimate_.leg_noise_m);

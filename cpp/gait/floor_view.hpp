@@ -17,8 +17,12 @@ struct FloorView {
     return field != nullptr ? *field : kNothingSeen;
   }
 
-  FloorSample under_sole(const Vec2& centre_m, const Vec2& forward) const {
+  FloorSample at(const Vec2& point_m) const { return floor().at(grid_in_odom.to_local(point_m)); }
+  SoleSample under_sole(const Vec2& centre_m, const Vec2& forward) const {
     return floor().under_sole(grid_in_odom.to_local(centre_m), grid_in_odom.unrotate(forward));
+  }
+  double passing_height_m(const Vec2& centre_m, const Vec2& forward) const {
+    return floor().passing_height_m(grid_in_odom.to_local(centre_m), grid_in_odom.unrotate(forward));
   }
 };
 

@@ -14,6 +14,19 @@ Foothold where_it_stands(const FootEstimate& foot, double rise_m) {
   return {foot.sole_m.head<2>(), foot.yaw_rad, rise_m};
 }
 
+// The map may put a foot just over an edge from where it stands, so the height that was expected breaks the tie.
+double ground_under_m(const Foothold& foot, const FloorView& floor, double expected_m) {
+  const Vec2 forward = Pose2(Vec2::Zero(), foot.yaw_rad).forward();
+  const SoleSample sole = floor.under_sole(foot.position_m, forward);
+  if (sole.seen_clearance_m <= -kMaxClearanceM) return expected_m;
+  if (std::abs(sole.ground_m - expected_m) < kMaxBumpM / 2) return sole.ground_m;
+  for (const double along_m : {-0.06, 0.06}) {
+    const FloorSample end = floor.at(foot.position_m + along_m * forward);
+    if (end.edge_m < 0.1 && std::abs(end.ground_m - expected_m) < kMaxBumpM / 2) return end.ground_m;
+  }
+  return sole.ground_m;
+}
+
 }  // namespace
 
 void Gait::reset(const Estimate& estimate) {
@@ -30,6 +43,9 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
   stance_.was_blocked = plan_.blocked;
   stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
   if (stage_ != Stage::kStepping) {
+    stance_.ground_m = ground_under_m(stance_.planted, floor, stance_.ground_m);
+    const double rise_m = estimate.feet[swing_side()].sole_m.z() - estimate.feet[stance_side()].sole_m.z();
+    stance_.swing_from.rise_m += 0.05 * (rise_m - stance_.swing_from.rise_m);
     stance_.swing_from.position_m +=
         0.3 * (estimate.feet[swing_side()].sole_m.head<2>() - stance_.swing_from.position_m);
   }
@@ -40,7 +56,7 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
     // Pushed: the foot further from the capture point is the one that can leave the ground.
     const Vec2& capture_m = stance_.capture_point_m;
     if ((stance_.swing_from.position_m - capture_m).norm() < (stance_.planted.position_m - capture_m).norm()) {
-      swap_feet(estimate);
+      swap_feet(estimate, floor);
     }
     lift_off(floor, goal);
   } else if (stage_ == Stage::kShifting) {
@@ -51,12 +67,12 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
   }
 
   // The lower foot sets the height, so that both legs reach the ground.
-  const double other_rise_m = phase() < 0.3 ? stance_.swing_from.rise_m : plan_.step.to.rise_m;
+  const double other_rise_m = phase() < 0.1 ? stance_.swing_from.rise_m : plan_.step.to.rise_m;
   const bool crouching = stage_ == Stage::kStanding && goal.kind == Goal::Kind::kStand;
   // A long step needs a lower pelvis too.
   const double length_m = (plan_.step.to.position_m - stance_.planted.position_m).norm();
-  const double sink_m = stage_ == Stage::kStepping ? std::clamp(0.25 * (length_m - 0.35), 0.0, 0.05) : 0;
-  const double wanted_m = kPelvisHeightM + std::min(0.0, other_rise_m) - sink_m -
+  const double sink_m = stage_ == Stage::kStepping ? std::clamp(0.25 * (length_m - 0.35), 0.0, 0.08) : 0;
+  const double wanted_m = kPelvisHeightM + std::min(0.0, 0.85 * other_rise_m) - sink_m -
                           (crouching ? std::clamp(goal.crouch_m, 0.0, kMaxCrouchM) : 0);
   const double max_change_m = (stage_ == Stage::kStepping ? 2 : 1) * kMaxHeightRateMps * dt_s;
   pelvis_height_m_ += std::clamp(wanted_m - pelvis_height_m_, -max_change_m, max_change_m);
@@ -71,6 +87,7 @@ void Gait::stand(const Estimate& estimate, const FloorView& floor, const Goal& g
   const bool walk = wants_to_walk(goal, stance_.planted.position_m);
   plan_.step = {stance_.swing_from};
   plan_.next = {stance_.planted};
+  stance_.expected_step_s = kStepDurationS;
   plan_.blocked = plan_.blocked && walk;
   const bool upright = pelvis_height_m_ > kPelvisHeightM + std::min(0.0, stance_.swing_from.rise_m) - 0.02;
   if (walk && upright && since_planned_s_ >= kRetryEveryS) try_to_start(estimate, floor, goal);
@@ -79,7 +96,7 @@ void Gait::stand(const Estimate& estimate, const FloorView& floor, const Goal& g
 void Gait::try_to_start(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   since_planned_s_ = 0;
   Gait other = *this;
-  other.swap_feet(estimate);
+  other.swap_feet(estimate, floor);
   stance_.balanced = other.stance_.balanced = true;
   const StepPlan with_this = plan_step(stance_, floor, goal);
   const StepPlan with_other = plan_step(other.stance_, floor, goal);
@@ -87,7 +104,7 @@ void Gait::try_to_start(const Estimate& estimate, const FloorView& floor, const 
   if (plan_.blocked) return;
 
   const bool swap = with_this.closing || (!with_other.closing && with_other.cost < with_this.cost);
-  if (swap) swap_feet(estimate);
+  if (swap) swap_feet(estimate, floor);
   plan_ = swap ? with_other : with_this;
   stage_ = Stage::kShifting;
 }
@@ -97,6 +114,7 @@ void Gait::lift_off(const FloorView& floor, const Goal& goal) {
   stance_.balanced = false;
   shifted_ = since_planned_s_ = 0;
   plan_ = plan_step(stance_, floor, goal);
+  stance_.expected_step_s = plan_.step.duration_s;
   first_plan_ = plan_.step.to;
 }
 
@@ -111,8 +129,8 @@ void Gait::swing(double dt_s, double pace, const Estimate& estimate, const Floor
   stance_.swing_now_m = swing_point_m(stance_.swing_from, plan_.step, phase()).head<2>();
   plan_ = revise_step(plan_, stance_, floor, goal);
   // Moves the arc's start so that a new target leaves the foot's present place on it.
-  const double travel = swing_travel(phase());
-  stance_.swing_from.position_m = (stance_.swing_now_m - travel * plan_.step.to.position_m) / (1 - travel);
+  const Vec2 off_arc_m = stance_.swing_now_m - swing_point_m(stance_.swing_from, plan_.step, phase()).head<2>();
+  stance_.swing_from.position_m += off_arc_m / (1 - swing_travel(stance_.swing_from, plan_.step, phase()));
 }
 
 void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Goal& goal) {
@@ -124,12 +142,13 @@ void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Go
   lean_m_ = std::clamp(lean_m_, -kMaxLeanM, kMaxLeanM);
   last_first_plan_ = first_plan_;
   stance_.phase = 0;
+  stance_.expected_step_s = plan_.next.duration_s;
   // The planned yaw carries on, so that errors do not add up to a turn, unless the foot is far from it.
   const FootEstimate& landed = estimate.feet[swing_side()];
   stance_.swing_from = plan_.step.to;
   stance_.swing_from.yaw_rad =
       landed.yaw_rad + std::clamp(wrap_rad(plan_.step.to.yaw_rad - landed.yaw_rad), -kMaxYawSlipRad, kMaxYawSlipRad);
-  swap_feet(estimate);
+  swap_feet(estimate, floor);
   ++stance_.steps_in_place;
   if (plan_.closing || (estimate.pelvis_m.head<2>() - place_m_).norm() > 0.25) {
     place_m_ = estimate.pelvis_m.head<2>();
@@ -137,7 +156,7 @@ void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Go
   }
 
   const Pose2 planted(stance_.planted.position_m, stance_.planted.yaw_rad);
-  const bool side_by_side = std::abs(planted.to_local(stance_.swing_from.position_m).x()) < 0.25;
+  const bool side_by_side = std::abs(planted.to_local(stance_.swing_from.position_m).x()) < 0.3;
   if (plan_.closing && side_by_side && can_stand(0)) {
     stage_ = Stage::kStanding;
     since_planned_s_ = 0;
@@ -147,11 +166,13 @@ void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Go
   }
 }
 
-void Gait::swap_feet(const Estimate& estimate) {
+void Gait::swap_feet(const Estimate& estimate, const FloorView& floor) {
   std::swap(stance_.planted, stance_.swing_from);
   stance_.swing_side = stance_side();
   stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
-  const double rise_m = stance_.planted.rise_m;
+  const double ground_m = ground_under_m(stance_.planted, floor, stance_.ground_m + stance_.planted.rise_m);
+  const double rise_m = std::clamp(ground_m - stance_.ground_m, -kMaxRiseM, kMaxRiseM);
+  stance_.ground_m = ground_m;
   stance_.planted.rise_m = 0;
   stance_.swing_from.rise_m -= rise_m;
   pelvis_height_m_ -= rise_m;

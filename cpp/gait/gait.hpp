@@ -40,7 +40,7 @@ class Gait {
   void lift_off(const FloorView& floor, const Goal& goal);
   void swing(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal);
   void touch_down(const Estimate& estimate, const FloorView& floor, const Goal& goal);
-  void swap_feet(const Estimate& estimate);
+  void swap_feet(const Estimate& estimate, const FloorView& floor);
   bool can_stand(double margin_m) const;
 
   Stage stage_ = Stage::kStanding;

@@ -5,7 +5,8 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kUnseenCost = 0.5;  // Small, since the camera will have seen it by the time the robot gets there.
+// Small, since the camera will have seen it by the time the robot gets there. Beside a drop it is likely more drop.
+constexpr double kUnseenCost = 0.5, kUnseenByEdgeCost = 15;
 constexpr int kSwingStartCells = 7;  // The swing foot comes from about this far behind the stance foot.
 constexpr int kSwingEndCells = 3;    // The last of its way is the foothold's own cost.
 constexpr float kExposureCost = 20, kDoubtCost = 8;
@@ -16,18 +17,44 @@ constexpr float kUnreachable = 1e9F;
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
 
 // The share of the cells round each one that is marked, counting near ones most.
-Layer<float> share_nearby(Layer<float> marked, int reach_cells) {
-  for (int axis = 0; axis < 2; ++axis) {
-    Layer<float> sum = marked;
-    for (int shift = 1; shift < reach_cells && shift < marked.rows(); ++shift) {
-      const Eigen::Index kept = marked.rows() - shift;
-      const float weight = 1 - static_cast<float>(shift) / static_cast<float>(reach_cells);
-      sum.topRows(kept) += weight * marked.bottomRows(kept);
-      sum.bottomRows(kept) += weight * marked.topRows(kept);
-    }
-    marked = sum.transpose() / static_cast<float>(reach_cells);
+Layer<float> share_nearby(const Layer<float>& marked, int reach_cells) {
+  const auto reach = static_cast<float>(reach_cells);
+  const auto add = [&](const auto& sum, const auto& other, int shift) {
+    return sum + (1 - static_cast<float>(shift) / reach) * other;
+  };
+  return spread(marked, reach_cells - 1, add) / (reach * reach);
+}
+
+// For each cell of a row, the cheapest step found so far.
+struct Choices {
+  explicit Choices(int cells) : cost(Row::Constant(cells, kUnreachable)), move(Row::Zero(cells)) {}
+
+  void offer(int y, float offered_cost, float offered_move) {
+    move[y] += static_cast<float>(offered_cost < cost[y]) * (offered_move - move[y]);  // No branch, so it vectorises.
+    cost[y] = std::min(offered_cost, cost[y]);
   }
-  return marked;
+
+  Row cost;
+  Row move;  // In cells.
+};
+
+// A step's length and its width are chosen in turn, which costs their sum and not their product. `by_lane` holds the
+// best length for landing in each lane. Exposure is the body's, halfway between the feet.
+Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const Layer<float>& exposure, int x, int across) {
+  const auto lanes = static_cast<int>(ground_m.cols());
+  Row landing_m(lanes);
+  for (int y = 0; y < lanes; ++y) landing_m[y] = ground_m(x + static_cast<int>(by_lane.move[y]), y);
+  Choices best(lanes);
+  for (int width = kMinWidthCells; width <= kMaxWidthCells; ++width) {
+    const auto stride = static_cast<float>(width_cost(width * kCellM, kStepWidthM));
+    const int shift = across * width;
+    for (int y = std::max(0, -shift); y < std::min(lanes, lanes - shift); ++y) {
+      const float climb = rise_cost(landing_m[y + shift] - ground_m(x, y), 0.0F);
+      best.offer(y, stride + by_lane.cost[y + shift] + climb + exposure(x, y + shift / 2),
+                 static_cast<float>(shift));
+    }
+  }
+  return best;
 }
 
 }  // namespace
@@ -40,66 +67,82 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
   // Rows past the grid's end are free, so that leaving through it costs nothing more.
   Layer<float> landing = Layer<float>::Zero(nx + kMaxStepCells, ny);
   Layer<float> passing = landing;
+  Layer<float> ground_m = landing;
   Layer<float> marked(nx, ny);
   for (int x = 0; x < nx; ++x) {
     for (int y = 0; y < ny; ++y) {
-      const Vec2 centre_m = Vec2(x, y) * kCellM;
-      const FloorSample sole = field.under_sole(centre_m, Vec2::UnitX());
+      // Kept just inside the grid, beyond which there is no height.
+      const Vec2 centre_m = Vec2(std::min(x, nx - 5), std::min(y, ny - 2)) * kCellM;
+      const SoleSample sole = field.under_sole(centre_m, Vec2::UnitX());
+      const double unseen = sole.clearance_m < 0.15 ? kUnseenByEdgeCost : kUnseenCost;
       landing(x, y) = static_cast<float>(foothold_cost(field, sole, centre_m, Vec2::UnitX()) + lane_cost(centre_m.y()) +
-                                         (sole.seen_clearance_m < 0 ? kUnseenCost : 0));
+                                         (sole.seen_clearance_m < 0 ? unseen : 0));
       marked(x, y) = sole.clearance_m < 0 ? 1 : 0;
-      passing(x, y) = static_cast<float>(lift_cost((sole.barrier_m - sole.ground_m + kLiftMarginM) / 0.75));
+      ground_m(x, y) = static_cast<float>(sole.ground_m);
+      // A riser is no barrier: the arc follows the ground.
+      const bool by_hazard = sole.hazard_clearance_m < 0.12;
+      if (by_hazard) passing(x, y) = static_cast<float>(lift_cost((sole.barrier_m - sole.ground_m + kLiftMarginM) / 0.75));
     }
   }
+  ground_m.bottomRows(kMaxStepCells).rowwise() = ground_m.row(nx - 1);
 
-  const Layer<float> exposure =
-      kExposureCost * share_nearby(marked, kPushReachCells) +
-      kDoubtCost * share_nearby((grid.surface == std::uint8_t{kDoubtful}).cast<float>(), kSoleReachCells);
-  std::array<Layer<float>, 2> onward = {landing, landing};  // Landing on a cell, and all that follows.
-  for (auto& entries : entries_) entries.resize(nx, ny);
-  const Vec2 wanted_m(speed_mps * kStepDurationS, kStepWidthM);
+  // Only the choice of lane counts: where a whole row is exposed, longer steps would be no safer.
+  Layer<float> exposure = kExposureCost * share_nearby(marked, kPushReachCells);
+  exposure.colwise() -= exposure.rowwise().minCoeff().eval();
+  exposure += kDoubtCost * share_nearby((grid.surface == std::uint8_t{kDoubtful}).cast<float>(), kSoleReachCells);
+
+  // Landing on a cell, and all that follows; indexed as the entries are.
+  std::array<std::array<Layer<float>, 2>, 2> onward = {{{landing, landing}, {landing, landing}}};
+  for (auto& by_length : entries_) by_length.fill(Layer<Entry>(nx, ny));
+  const auto settle = [&](int x, int stance, int after_long, const Choices& by_lane) {
+    const Choices best = choose_width(by_lane, ground_m, exposure, x, stance == kLeft ? -1 : 1);
+    for (int y = 0; y < ny; ++y) {
+      const auto shift = static_cast<std::int8_t>(best.move[y]);
+      const float cost = best.cost[y];
+      entries_[stance][after_long](x, y) = {cost, static_cast<std::int8_t>(by_lane.move[y + shift]), shift};
+      onward[stance][after_long](x, y) += cost;
+    }
+  };
   Row swing(ny);
-  Row arrive(ny);
-  Row best(ny);
-  Eigen::Array<unsigned, 1, Eigen::Dynamic> choice(ny);
   for (int x = nx - 1; x >= 0; --x) {
     for (const int stance : {kLeft, kRight}) {
-      const int across = stance == kLeft ? -1 : 1;
       const int swing_start = std::max(0, x - kSwingStartCells);
       swing = passing.middleRows(swing_start, std::max(1, x - kSwingEndCells - swing_start + 1)).colwise().maxCoeff();
-      best.setConstant(kUnreachable);
-      choice.setZero();
-      for (int dx = 1; dx <= kMaxStepCells; ++dx) {
-        swing = swing.max(passing.row(std::max(0, x + dx - kSwingEndCells)));
-        arrive = swing + onward[1 - stance].row(x + dx);
-        for (int dy = kMinWidthCells; dy <= kMaxWidthCells; ++dy) {
-          const auto stride = static_cast<float>(stride_cost(Vec2(dx, dy) * kCellM, wanted_m));
-          const int shift = across * dy;
-          const auto code = static_cast<unsigned>(dx * 256 + dy);
-          for (int y = std::max(0, -shift); y < std::min(ny, ny - shift); ++y) {
-            const float cost = stride + arrive[y + shift];
-            const unsigned better = -static_cast<unsigned>(cost < best[y]);  // A mask, so that the loop vectorises.
-            choice[y] = (code & better) | (choice[y] & ~better);
-            best[y] = std::min(cost, best[y]);
-          }
+      Choices by_lane(ny);
+      for (int length = 1; length <= kMaxStepCells; ++length) {
+        swing = swing.max(passing.row(std::max(0, x + length - kSwingEndCells)));
+        const auto length_m = static_cast<float>(length * kCellM);
+        const auto stride = static_cast<float>(length_cost(length_m, speed_mps * kStepDurationS));
+        const Layer<float>& arrive = onward[1 - stance][length >= kLongStepCells ? 1 : 0];
+        for (int y = 0; y < ny; ++y) {
+          const float climb = rise_cost(ground_m(x + length, y) - ground_m(x, y), length_m);
+          by_lane.offer(y, stride + swing[y] + climb + arrive(x + length, y), static_cast<float>(length));
         }
+        if (length == kShortStepCells) settle(x, stance, 1, by_lane);
       }
-      best += exposure.row(x);
-      onward[stance].row(x) += best;
-      for (int y = 0; y < ny; ++y) {
-        entries_[stance](x, y) = {best[y], static_cast<std::int8_t>(choice[y] / 256),
-                                  static_cast<std::int8_t>(across * static_cast<int>(choice[y] % 256))};
-      }
+      settle(x, stance, 0, by_lane);
     }
   }
 }
 
-const LookAhead::Entry& LookAhead::at(int stance_side, const Vec2& stance_m) const {
-  const Layer<Entry>& entries = entries_[stance_side];
+const LookAhead::Entry& LookAhead::at(int stance_side, const Vec2& stance_m, double length_m) const {
+  const Layer<Entry>& entries = entries_[stance_side][length_m > (kLongStepCells - 0.5) * kCellM ? 1 : 0];
   const auto nearest = [](double position_m, Eigen::Index cells) {
-    return std::clamp(static_cast<Eigen::Index>(std::floor(position_m / kCellM + 0.5)), Eigen::Index{0}, cells - 1);
+    return std::clamp(static_cast<Eigen::Index>(position_m / kCellM + 0.5), Eigen::Index{0}, cells - 1);
   };
   return entries(nearest(stance_m.x(), entries.rows()), nearest(stance_m.y(), entries.cols()));
+}
+
+bool LookAhead::leads_on(int stance_side, Vec2 stance_m, double length_m) const {
+  const Entry* entry = &at(stance_side, stance_m, length_m);
+  for (int step = 0; step < 3; ++step) {
+    stance_side = 1 - stance_side;
+    stance_m += entry->next_step_m();
+    const Entry& next = at(stance_side, stance_m, entry->next_step_m().x());
+    if (entry->cost - next.cost >= kHazardCost / 2) return false;
+    entry = &next;
+  }
+  return true;
 }
 
 double LookAhead::lane_cost(double y_m) const {

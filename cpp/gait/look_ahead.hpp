@@ -21,14 +21,17 @@ class LookAhead {
   LookAhead() = default;
   LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m, double speed_mps);
 
-  bool empty() const { return entries_[0].size() == 0; }
-  const Entry& at(int stance_side, const Vec2& stance_m) const;
+  bool empty() const { return entries_[0][0].size() == 0; }
+
+  // For a foot that has come to `stance_m` by a step of `length_m`.
+  const Entry& at(int stance_side, const Vec2& stance_m, double length_m) const;
+  bool leads_on(int stance_side, Vec2 stance_m, double length_m) const;  // For a few safe steps, at least.
 
   // Keeps the feet near the middle, and well in from the edges: odometry drifts.
   double lane_cost(double y_m) const;
 
  private:
-  std::array<Layer<Entry>, 2> entries_;
+  std::array<std::array<Layer<Entry>, 2>, 2> entries_;  // By stance side, then by whether the last step was long.
   double centre_y_m_ = 0;
   double half_width_m_ = 1;
 };

@@ -9,24 +9,41 @@ namespace hazardctl {
 constexpr double kHazardCost = 200;
 constexpr double kMinClearanceM = 0.012;
 constexpr double kLiftMarginM = 0.02;
+constexpr double kMaxRiseM = 0.225;
 
 // The reachable footholds, in cells from the stance foot: along it, and across it towards the swing foot's side.
-constexpr int kMinStepCells = -12, kMaxStepCells = 20;
-constexpr int kMinWidthCells = 5, kMaxWidthCells = 18;
+constexpr int kMinStepCells = -14, kMaxStepCells = 27;
+constexpr int kCrossingWidthCells = -4, kMinWidthCells = 5, kMaxWidthCells = 20;
+// A long step is followed by a short one: that keeps the speed down, and lets the robot stop between two gaps.
+constexpr int kLongStepCells = 16, kShortStepCells = 10;
 
-inline double stride_cost(const Vec2& step_m, const Vec2& wanted_m) {
-  return 0.5 * square((step_m.x() - wanted_m.x()) / 0.13) + 0.5 * square((step_m.y() - wanted_m.y()) / 0.07) +
-         60 * std::max(0.0, step_m.norm() - 0.44);
+inline double length_cost(double length_m, double wanted_m) {
+  return 0.5 * square((length_m - wanted_m) / 0.12) + 50 * std::max(0.0, std::abs(length_m) - 0.4) +
+         120 * std::max(0.0, length_m - 0.55);
+}
+
+inline double width_cost(double width_m, double wanted_m) {
+  return 0.5 * square((width_m - wanted_m) / 0.07) + 40 * std::max(0.0, width_m - 0.38) +
+         40 * std::max(0.0, kMinWidthCells * kCellM - width_m);
+}
+
+template <class Real>
+Real rise_cost(Real rise_m, Real length_m) {
+  const Real size_m = std::abs(rise_m);
+  return Real{400} * std::max(Real{0}, size_m - Real(kMaxBumpM)) * std::max(Real{0}, length_m - Real(0.35)) +
+         (size_m > Real(kMaxRiseM) ? Real(kHazardCost) : Real{0});
 }
 
 // `sole` is `field.under_sole(centre_m, forward)`, which callers already hold.
-inline double foothold_cost(const FloorField& field, const FloorSample& sole, const Vec2& centre_m,
+inline double foothold_cost(const FloorField& field, const SoleSample& sole, const Vec2& centre_m,
                             const Vec2& forward) {
-  if (sole.clearance_m > kMaxClearanceM - 0.05) return 0;
+  const double straddling = 40 * std::max(0.0, std::abs(sole.slope_m) - 0.015);
+  if (sole.clearance_m > kMaxClearanceM - 0.05) return straddling;
   // The shin leans out over the toe, so tall things matter further ahead.
   const double barrier_m = std::max(sole.barrier_m, field.at(centre_m + 0.14 * forward).barrier_m);
-  return 16 * std::exp(-std::max(sole.clearance_m, 0.0) / 0.05) + 40 * std::max(0.0, barrier_m - sole.ground_m - 0.04) +
-         (sole.clearance_m < kMinClearanceM ? kHazardCost : 0);
+  return straddling + 16 * std::exp(-std::max(sole.clearance_m, 0.0) / 0.05) +
+         40 * std::max(0.0, barrier_m - sole.ground_m - 0.04) +
+         (sole.clearance_m < kMinClearanceM ? kHazardCost - 300 * std::min(sole.clearance_m, 0.0) : 0);
 }
 
 inline double lift_cost(double lift_m) {

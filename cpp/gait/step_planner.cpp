@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "gait/swing_shape.hpp"
 #include "robot/kinematics.hpp"
 
 namespace hazardctl {
@@ -12,15 +13,20 @@ constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
 constexpr double kReviseAboveCost = 12;
 constexpr double kChangeOfMindCost = 2;
-constexpr double kSwingSpeedMps = 2.0;
+constexpr double kSwingSpeedMps = 2.4;
+constexpr double kMaxStrideM = 0.73;
+constexpr double kHopelessLiftM = 0.32;  // Trying for this would only upset the robot.
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// A higher step takes longer.
-double duration_for_s(double lift_m) { return kStepDurationS + 0.5 * (lift_m - kMinLiftM); }
-
 // The capture point lands this far from a foothold if the step after it is to take no effort.
-Vec2 capture_offset_m(const Vec2& next_step_m) {
-  return next_step_m / (std::exp(kPendulumRatePerS * kStepDurationS) + 0.3);
+Vec2 capture_offset_m(const Vec2& next_step_m, double duration_s) {
+  return next_step_m / (std::exp(kPendulumRatePerS * duration_s) + 0.3);
+}
+
+Footstep within_reach(Footstep step) {
+  if (step.lift_m > kHopelessLiftM) step.duration_s -= 0.5 * (kMaxLiftM - kMinLiftM);
+  step.lift_m = step.lift_m > kHopelessLiftM ? kMinLiftM : std::min(step.lift_m, kMaxLiftM);
+  return step;
 }
 
 // Scores footholds for one swing. Steps are in the stance frame, mirrored so that y points to the swing foot's side.
@@ -41,15 +47,18 @@ class StepSearch {
       }
     } else {
       const Vec3 travel = goal.velocity * stance.usual_step_s;
-      wanted_m_ += Vec2(travel.x(), sign_ * travel.y() + 0.3 * std::abs(travel.y()));
-      next_wanted_m_ += Vec2(travel.x(), -sign_ * travel.y() + 0.3 * std::abs(travel.y()));
+      wanted_m_ += Vec2(travel.x(), sign_ * travel.y() + 0.5 * std::abs(travel.y()));
+      next_wanted_m_ += Vec2(travel.x(), -sign_ * travel.y() + 0.5 * std::abs(travel.y()));
       turn_rad = travel.z();
     }
     turn_rad = std::clamp(turn_rad, -kMaxTurnRad, kMaxTurnRad);
     next_turn_rad_ = goal.kind == Goal::Kind::kVelocity ? turn_rad : 0;
     frame_ = Pose2(stance.planted.position_m, stance.planted.yaw_rad + turn_rad / 2);
     landing_ = Pose2(Vec2::Zero(), stance.planted.yaw_rad + turn_rad);
-    stance_ground_m_ = floor.under_sole(stance.planted.position_m, frame_.forward()).ground_m;
+    if (look_ahead_ != nullptr) {
+      const Vec2 in_grid_m = floor.grid_in_odom.to_local(stance.planted.position_m);
+      due_m_ = std::max(0.25, look_ahead_->at(1 - stance.swing_side, in_grid_m, 0).next_step_m().x());
+    }
     predict_capture_point();
   }
 
@@ -60,59 +69,37 @@ class StepSearch {
     if (stance_.balanced) return 0;
     double least = kInfinity;
     for (const Reach& reach : reaches_) {
-      const Vec2 miss_m = ((step_m - reach.centre_m).cwiseAbs() - reach.half_size_m).cwiseMax(0);
-      least = std::min(least, reach.cost + 1300 * miss_m.squaredNorm());
+      const double miss_m2 = ((step_m - reach.centre_m).cwiseAbs() - reach.half_size_m).cwiseMax(0).squaredNorm();
+      least = std::min(least, reach.cost + 1300 * miss_m2);
     }
     return least;
   }
 
-  StepPlan evaluate(const Vec2& step_m, double give_up_above = kInfinity) const {
-    StepPlan plan;
-    plan.closing = closing_;
-    plan.cost = quick_cost(step_m);
-    if (plan.cost > give_up_above) return plan;
-
-    const Vec2 position_m = position_of(step_m);
-    const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
-    const Vec2 forward_in_grid = floor_.grid_in_odom.unrotate(landing_.forward());
-    const FloorSample sole = floor_.floor().under_sole(in_grid_m, forward_in_grid);
-    plan.cost += foothold_cost(floor_.floor(), sole, in_grid_m, forward_in_grid);
-    if (sole.seen_clearance_m < 0) plan.cost += kUnseenCost;
-    if (plan.cost > give_up_above) return plan;
-
-    const Foothold to{position_m, landing_.yaw_rad(), sole.ground_m - stance_ground_m_};
-    const double lift_m = needed_lift_m(stance_.swing_from, to, stance_.phase);
-    plan.step = footstep(to, lift_m);
-    plan.safe = sole.clearance_m >= kMinClearanceM && sole.seen_clearance_m >= 0 && lift_m <= kMaxLiftM;
-    plan.cost += lift_cost(lift_m);
-
-    const Vec2 next_m =
-        position_m + (look_ahead_ != nullptr
-                          ? floor_.grid_in_odom.rotate(look_ahead_->at(stance_.swing_side, in_grid_m).next_step_m())
-                          : landing_.rotate({next_wanted_m_.x(), -sign_ * next_wanted_m_.y()}));
-    const Foothold next{next_m, to.yaw_rad + next_turn_rad_,
-                        floor_.under_sole(next_m, landing_.forward()).ground_m - stance_ground_m_};
-    const double next_lift_m = closing_ ? kMinLiftM : needed_lift_m(stance_.planted, next, 0);
-    plan.next = footstep(next, next_lift_m);
-    // The look-ahead could only guess where that swing starts.
-    plan.cost += 0.4 * std::min(lift_cost(next_lift_m), 30.0);
-    return plan;
-  }
+  StepPlan evaluate(const Vec2& step_m) const { return evaluate(step_m, quick_cost(step_m), kInfinity); }
 
   StepPlan best() const {
     // Starting from the likeliest step lets most others be dropped at their quick cost.
-    Vec2 likeliest_m = wanted_m_;
-    double least = kInfinity;
-    for_each_step([&](const Vec2& step_m) {
-      if (const double cost = quick_cost(step_m); cost < least) {
-        least = cost;
-        likeliest_m = step_m;
+    Eigen::Array<double, kMaxStepCells - kMinStepCells + 1, kMaxWidthCells - kCrossingWidthCells + 1> quick;
+    const auto step_at = [](Eigen::Index x, Eigen::Index y) -> Vec2 {
+      return Vec2(x + kMinStepCells, y + kCrossingWidthCells) * kCellM;
+    };
+    for (Eigen::Index y = 0; y < quick.cols(); ++y) {
+      for (Eigen::Index x = 0; x < quick.rows(); ++x) {
+        const Vec2 step_m = step_at(x, y);
+        const bool reachable = step_m.y() > least_width_m(step_m.x()) - 1e-6 && step_m.squaredNorm() < square(kMaxStrideM);
+        quick(x, y) = reachable ? quick_cost(step_m) : kInfinity;
       }
-    });
-    StepPlan best = evaluate(likeliest_m);
-    for_each_step([&](const Vec2& step_m) {
-      if (const StepPlan plan = evaluate(step_m, best.cost); plan.cost < best.cost) best = plan;
-    });
+    }
+    Eigen::Index likeliest_x = 0;
+    Eigen::Index likeliest_y = 0;
+    const double least = quick.minCoeff(&likeliest_x, &likeliest_y);
+    StepPlan best = evaluate(step_at(likeliest_x, likeliest_y), least, kInfinity);
+    for (Eigen::Index y = 0; y < quick.cols(); ++y) {
+      for (Eigen::Index x = 0; x < quick.rows(); ++x) {
+        if (quick(x, y) >= best.cost) continue;
+        if (const StepPlan plan = evaluate(step_at(x, y), quick(x, y), best.cost); plan.cost < best.cost) best = plan;
+      }
+    }
     return best;
   }
 
@@ -120,14 +107,16 @@ class StepSearch {
   bool makes_headway(const StepPlan& plan) const {
     const Vec2 in_place_m(0, kStepWidthM);
     const Vec2 wanted_m = wanted_m_ - in_place_m;
-    const Vec2 moved_m = step_to(plan.step.to.position_m) - in_place_m;
+    const Vec2 step_m = step_to(plan.step.to.position_m);
     if (wanted_m.norm() < 0.05 || balance_cost(wanted_m_) > kReviseAboveCost) return true;
-    const bool gains = moved_m.dot(wanted_m.normalized()) > kCellM / 2;
-    const FloorSample next = floor_.under_sole(plan.next.to.position_m, landing_.forward());
+    const bool gains = (step_m - in_place_m).dot(wanted_m.normalized()) > kCellM / 2;
+    const SoleSample next = floor_.under_sole(plan.next.to.position_m, landing_.forward());
     const bool next_is_seen = next.seen_clearance_m >= 0;
     // Once stopped, only a way on is worth starting for. On a route, a short step may be part of a way round.
     if (look_ahead_ == nullptr) return gains && (!stance_.was_blocked || (next_is_seen && next.clearance_m > 0.05));
-    return (gains && !stance_.was_blocked) || (next_is_seen && onward_cost(plan.step.to.position_m) < kHazardCost);
+    const Vec2 in_grid_m = floor_.grid_in_odom.to_local(plan.step.to.position_m);
+    return (gains && !stance_.was_blocked) ||
+           (next_is_seen && look_ahead_->leads_on(stance_.swing_side, in_grid_m, step_m.x()));
   }
 
  private:
@@ -137,27 +126,15 @@ class StepSearch {
     double cost;
   };
 
-  template <class Visit>
-  static void for_each_step(Visit visit) {
-    for (int x = kMinStepCells; x <= kMaxStepCells; ++x) {
-      for (int y = kMinWidthCells; y <= kMaxWidthCells; ++y) visit(Vec2(x * kCellM, y * kCellM));
-    }
-  }
-
-  static Footstep footstep(const Foothold& to, double lift_m) {
-    lift_m = std::min(lift_m, kMaxLiftM);
-    return {to, lift_m, duration_for_s(lift_m)};
-  }
-
   Vec2 mirrored(const Vec2& v) const { return {v.x(), sign_ * v.y()}; }
   Vec2 position_of(const Vec2& step_m) const { return frame_.to_parent(mirrored(step_m)); }
 
   void predict_capture_point() {
-    constexpr std::array<std::array<double, 2>, 3> kTimingsAndCosts = {{{1, 0}, {0.55, 0.8}, {1.25, 0.5}}};
+    constexpr std::array<std::array<double, 2>, 3> kTimingsAndCosts = {{{1, 0}, {0.6, 0.8}, {1.25, 0.5}}};
     const Vec2 ankle_authority_m(0.055, 0.025);
     const Vec2 next_step_authority_m(0.07, 0.035);
-    const Vec2 offset_m = capture_offset_m({next_wanted_m_.x(), -next_wanted_m_.y()});
-    remaining_s_ = (1 - stance_.phase) * kStepDurationS;
+    const Vec2 offset_m = capture_offset_m({next_wanted_m_.x(), -next_wanted_m_.y()}, kStepDurationS);
+    remaining_s_ = (1 - stance_.phase) * stance_.expected_step_s;
     for (std::size_t i = 0; i < reaches_.size(); ++i) {
       const double growth = std::exp(kPendulumRatePerS * remaining_s_ * kTimingsAndCosts[i][0]);
       reaches_[i] = {step_to(stance_.capture_point_m) * growth - offset_m,
@@ -167,35 +144,51 @@ class StepSearch {
 
   double quick_cost(const Vec2& step_m) const {
     const Vec2 position_m = position_of(step_m);
-    double cost = stride_cost(step_m, wanted_m_) + balance_cost(step_m);
+    double cost = length_cost(step_m.x(), wanted_m_.x()) + width_cost(step_m.y(), wanted_m_.y()) + balance_cost(step_m);
     if (stance_.phase > 0) {
       cost += 600 * square(std::max(0.0, (position_m - stance_.swing_now_m).norm() - kSwingSpeedMps * remaining_s_));
     }
-    // The look-ahead underrates tight passages, so a robot could put one off for ever. Waiting grows dearer instead.
-    if (look_ahead_ != nullptr)
-      cost += 12 * std::clamp(stance_.steps_in_place - 3, 0, 10) * std::max(0.0, 0.25 - step_m.x());
-    return cost + onward_cost(position_m);
-  }
-
-  double onward_cost(const Vec2& position_m) const {
-    if (look_ahead_ == nullptr) return 0;
+    if (look_ahead_ == nullptr) return cost;
+    // The look-ahead underrates hard steps, so a robot could put one off for ever. Waiting grows dearer instead.
+    cost += 15 * std::clamp(stance_.steps_in_place - 2, 0, 12) * std::max(0.0, due_m_ - step_m.x());
     const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
-    return look_ahead_->at(stance_.swing_side, in_grid_m).cost + look_ahead_->lane_cost(in_grid_m.y());
+    return cost + look_ahead_->at(stance_.swing_side, in_grid_m, step_m.x()).cost + look_ahead_->lane_cost(in_grid_m.y());
   }
 
-  // The lift that takes the whole sole over everything on what is left of its arc.
-  double needed_lift_m(const Foothold& from, const Foothold& to, double from_phase) const {
-    const Footstep level{to, 0, kStepDurationS};
-    double lift_m = kMinLiftM;
-    for (int i = 0; i <= 10; ++i) {
-      const double phase = 0.22 + 0.056 * i;
-      if (phase < from_phase) continue;
-      const Vec3 point_m = swing_point_m(from, level, phase);
-      const double above_m =
-          floor_.under_sole(point_m.head<2>(), frame_.forward()).barrier_m - stance_ground_m_ - point_m.z();
-      if (above_m > 0) lift_m = std::max(lift_m, (above_m + kLiftMarginM) / swing_lift(phase));
+  StepPlan evaluate(const Vec2& step_m, double quick_cost, double give_up_above) const {
+    const Vec2 position_m = position_of(step_m);
+    const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
+    const Vec2 forward_in_grid = floor_.grid_in_odom.unrotate(landing_.forward());
+    const SoleSample sole = floor_.floor().under_sole(in_grid_m, forward_in_grid);
+    // Ground that has not been seen is taken to be level with the stance foot.
+    const bool seen = sole.seen_clearance_m >= 0;
+    const double rise_m = sole.seen_clearance_m > -kMaxClearanceM ? sole.ground_m - stance_.ground_m : 0;
+    StepPlan plan;
+    plan.closing = closing_;
+    plan.cost = quick_cost + foothold_cost(floor_.floor(), sole, in_grid_m, forward_in_grid) +
+                rise_cost(rise_m, step_m.x()) + (seen ? 0 : kUnseenCost);
+    if (plan.cost > give_up_above) return plan;
+
+    const Foothold to{position_m, landing_.yaw_rad(), std::clamp(rise_m, -kMaxRiseM, kMaxRiseM)};
+    const Footstep step = shape_swing(stance_.swing_from, to, stance_.phase, {floor_, frame_, sign_, stance_.ground_m});
+    plan.step = within_reach(step);
+    plan.safe = sole.clearance_m >= kMinClearanceM && seen && step.lift_m <= kMaxLiftM && rise_m == to.rise_m;
+    plan.cost += lift_cost(std::min(step.lift_m, kHopelessLiftM));
+    if (plan.cost > give_up_above) return plan;
+
+    const Vec2 next_m = position_m + (look_ahead_ != nullptr
+                                          ? floor_.grid_in_odom.rotate(
+                                                look_ahead_->at(stance_.swing_side, in_grid_m, step_m.x()).next_step_m())
+                                          : landing_.rotate({next_wanted_m_.x(), -sign_ * next_wanted_m_.y()}));
+    const double next_rise_m = floor_.under_sole(next_m, landing_.forward()).ground_m - sole.ground_m;
+    Footstep next{{next_m, to.yaw_rad + next_turn_rad_, to.rise_m + std::clamp(next_rise_m, -kMaxRiseM, kMaxRiseM)}};
+    if (!closing_) {
+      next = shape_swing(stance_.planted, next.to, 0, {floor_, landing_.moved_to(position_m), -sign_, stance_.ground_m});
     }
-    return lift_m;
+    plan.next = within_reach(next);
+    // The look-ahead could only guess where that swing starts.
+    plan.cost += 0.4 * std::min(lift_cost(next.lift_m), 30.0);
+    return plan;
   }
 
   const Stance& stance_;
@@ -205,10 +198,10 @@ class StepSearch {
   bool closing_;
   Vec2 wanted_m_{0, kStepWidthM};
   Vec2 next_wanted_m_{0, kStepWidthM};
+  double due_m_ = 0;  // The length of step that gets the robot on from here.
   Pose2 frame_;
   Pose2 landing_;
   double next_turn_rad_ = 0;
-  double stance_ground_m_ = 0;
   double remaining_s_ = 0;
   std::array<Reach, 3> reaches_{};
 };
@@ -223,7 +216,8 @@ StepPlan closing_step(const Stance& stance, const FloorView& floor, const Goal& 
 
 Vec2 landing_capture_point_m(const StepPlan& plan) {
   const Vec2 next_step_m = plan.next.to.position_m - plan.step.to.position_m;
-  return plan.step.to.position_m + (plan.closing ? Vec2(0.3 * next_step_m) : capture_offset_m(next_step_m));
+  return plan.step.to.position_m +
+         (plan.closing ? Vec2(0.3 * next_step_m) : capture_offset_m(next_step_m, plan.next.duration_s));
 }
 
 bool wants_to_walk(const Goal& goal, const Vec2& stance_m) {

@@ -10,7 +10,9 @@ struct Stance {
   int swing_side = 0;
   Foothold planted;
   Foothold swing_from;
+  double ground_m = 0;  // Under the planted foot, on the map.
   double phase = 0;
+  double expected_step_s = kStepDurationS;
   Vec2 swing_now_m = Vec2::Zero();
   Vec2 capture_point_m = Vec2::Zero();   // Where the robot would have to stand to come to rest.
   double usual_step_s = kStepDurationS;  // The policy sets its own pace, and a velocity must allow for it.

@@ -3,32 +3,46 @@
 
 #include <cstdint>
 
-#include "robot/geometry.hpp"
+#include "mapping/layer.hpp"
 
 namespace hazardctl {
 
 constexpr double kCellM = 0.025;
 constexpr double kMaxClearanceM = 0.3;
+constexpr double kMaxEdgeM = 0.2;
 constexpr double kHazardHeadroomM = 0.03;  // A sole nearer than this above a hazard has touched it.
-
-// Cell (x, y) has its centre at (x, y) * kCellM in the grid's frame.
-template <class T>
-using Layer = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+constexpr double kMaxBumpM = 0.065;        // A sole may straddle this much; more makes an edge.
+// Depth passes through clear plastic, so whatever colour finds may be as tall as a fallen bottle.
+constexpr float kLeastTopM = 0.07F;
 
 // Doubtful ground is safe to the planner, but the look-ahead goes round it where that costs little.
-enum Surface : std::uint8_t { kUnseen, kSafe, kHazard, kDoubtful };
+// A drop has been seen to be empty at the height of the ground round it: a sole may overhang it, but not stand on it.
+enum Surface : std::uint8_t { kUnseen, kSafe, kHazard, kDoubtful, kDrop };
 
+// Cell (x, y) has its centre at (x, y) * kCellM in the grid's frame.
 struct FloorGrid {
   Layer<std::uint8_t> surface;
-  Layer<float> ground_m;
-  Layer<float> top_m;  // The height of a hazard's top, where there is one.
+  Layer<float> ground_m;  // Read only where the surface is safe or doubtful.
+  Layer<float> top_m;     // The height of a hazard's top, where there is one.
 };
 
 struct FloorSample {
   double clearance_m;       // To the nearest hazard; negative inside one.
   double seen_clearance_m;  // To the nearest unseen ground.
+  double ground_m;          // Where there is none to stand on, that of the nearest safe place.
+  double barrier_m;         // The height at which a foot passes here; the ground's, away from hazards.
+  double edge_m;            // To the nearest edge, up or down; negative over a drop.
+  double riser_m;           // To the nearest edge that leads up.
+};
+
+// The worst values under a whole sole.
+struct SoleSample {
+  double clearance_m;  // From hazards, risers and brinks alike.
+  double hazard_clearance_m;
+  double seen_clearance_m;
   double ground_m;
-  double barrier_m;  // The height at which a foot passes here; the ground's, away from hazards.
+  double barrier_m;
+  double slope_m;  // How much higher the ground is under the toe than under the heel.
 };
 
 class FloorField {
@@ -42,11 +56,12 @@ class FloorField {
   // Beyond the grid lies unseen ground.
   FloorSample at(const Vec2& point_m) const;
 
-  // The worst values under a whole sole that points along the unit vector `forward`.
-  FloorSample under_sole(const Vec2& centre_m, const Vec2& forward) const;
+  // For a sole that points along the unit vector `forward`.
+  SoleSample under_sole(const Vec2& centre_m, const Vec2& forward) const;
+  double passing_height_m(const Vec2& centre_m, const Vec2& forward) const;  // Over hazards and edges alike.
 
  private:
-  using Cell = std::array<float, 4>;  // FloorSample's members, side by side for the cache.
+  using Cell = std::array<float, 6>;  // FloorSample's members, side by side for the cache.
   Layer<Cell> cells_;
 };
 

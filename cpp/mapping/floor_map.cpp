@@ -11,8 +11,6 @@ constexpr int kRangeCells = static_cast<int>(kMaxRangeM / kCellM);
 constexpr double kMaxObstacleM = 1.4;  // The robot's height.
 constexpr float kKeptWeight = 0.8F;    // Of earlier views, at each new one; a hazard that has gone is soon forgotten.
 constexpr float kHazardAbove = 0.3F, kDoubtfulAbove = 0.08F;
-// Depth passes through clear plastic, so whatever colour finds may be as tall as a fallen bottle.
-constexpr float kLeastTopM = 0.07F;
 
 std::size_t slot(int x, int y) {
   return static_cast<unsigned>(x) % kSideCells * kSideCells + static_cast<unsigned>(y) % kSideCells;

@@ -14,7 +14,7 @@ constexpr std::array<int, 15> kActedJoints = {
     0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, g1::kWaistYaw, g1::kLeftShoulderPitch, g1::kRightShoulderPitch};
 constexpr int kActedCount = kActedJoints.size();
 constexpr int kActionSize = kActedCount + 1;  // The last sets the pace of the step.
-constexpr int kObservationSize = 141;
+constexpr int kObservationSize = 163;  // Terms are only ever added at the end; an older policy reads those it knows.
 
 using Action = Eigen::Matrix<float, kActionSize, 1>;
 using Observation = Eigen::Matrix<float, kObservationSize, 1>;

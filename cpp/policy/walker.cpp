@@ -37,6 +37,7 @@ void Walker::observe(double dt_s, const RobotState& state, const Estimate& estim
   write_body(out, state, estimate);
   write_gait(out, estimate, goal);
   write_floor(out, floor);
+  write_terrain(out, estimate, floor);
   last_gyro_radps_ = state.gyro_radps;
 }
 
@@ -105,36 +106,75 @@ void Walker::write_gait(TermWriter& out, const Estimate& estimate, const Goal& g
   out.add("corridor_edge", 3 * out.sign() * edge);
 }
 
-// For a sole at each of a few places: how near a hazard is, which way leads away from it, and the height to clear.
+// For a sole at each of a few places: how near a hazard or an edge is, which way leads away from it, and the height to clear.
 void Walker::write_floor(TermWriter& out, const FloorView& floor) const {
   const Stance& stance = gait_.stance();
   const StepPlan& plan = gait_.plan();
   const Pose2 heading(Vec2::Zero(), gait_.heading_rad());
-  const double ground_m = floor.under_sole(stance.planted.position_m, heading.forward()).ground_m;
-  const auto probe = [&](const char* name, const Vec2& centre_m) {
+  const auto probe = [&](const char* name, const Vec2& centre_m, double SoleSample::*clearance) {
     constexpr double kNearM = 0.15;
     constexpr double kSpanM = 0.02;
-    const auto clearance_m = [&](const FloorSample& sole) { return std::min(sole.clearance_m, kNearM); };
-    const FloorSample sole = floor.under_sole(centre_m, heading.forward());
+    const auto clearance_m = [&](const SoleSample& sole) { return std::min(sole.*clearance, kNearM); };
+    const SoleSample sole = floor.under_sole(centre_m, heading.forward());
     Vec2 away = Vec2::Zero();
-    for (int axis = 0; axis < 2 && sole.clearance_m < kNearM; ++axis) {
+    for (int axis = 0; axis < 2 && sole.*clearance < kNearM; ++axis) {
       const Vec2 beside_m = centre_m + heading.rotate(kSpanM * Vec2::Unit(axis));
-      away[axis] = (clearance_m(floor.under_sole(beside_m, heading.forward())) - sole.clearance_m) / kSpanM;
+      away[axis] = (clearance_m(floor.under_sole(beside_m, heading.forward())) - sole.*clearance) / kSpanM;
     }
     const double nearness = 1 - clearance_m(sole) / kNearM;
     away = out.planar(heading.rotate(away)) * 2 * clamp01(nearness);
-    out.add(name, Eigen::Vector4d(2 * nearness, away.x(), away.y(), 12 * (sole.barrier_m - ground_m)));
+    out.add(name, Eigen::Vector4d(2 * nearness, away.x(), away.y(), 12 * (sole.barrier_m - stance.ground_m)));
   };
-  const auto swing_m = [&](double ahead) -> Vec2 {
-    return (swing_point_m(stance.swing_from, plan.step, gait_.phase() + ahead) + arc_error_m_).head<2>();
+  // A foot in the air may pass over any edge.
+  probe("floor_at_swing", swing_foot_m(0), &SoleSample::hazard_clearance_m);
+  probe("floor_swing_soon", swing_foot_m(0.15), &SoleSample::hazard_clearance_m);
+  probe("floor_swing_later", swing_foot_m(0.35), &SoleSample::hazard_clearance_m);
+  probe("floor_at_target", plan.step.to.position_m, &SoleSample::clearance_m);
+  probe("floor_at_capture", balancing_foothold_m(), &SoleSample::clearance_m);
+  probe("floor_at_stance", stance.planted.position_m, &SoleSample::clearance_m);
+}
+
+void Walker::write_terrain(TermWriter& out, const Estimate& estimate, const FloorView& floor) const {
+  const Stance& stance = gait_.stance();
+  const StepPlan& plan = gait_.plan();
+  const Pose2 heading(Vec2::Zero(), gait_.heading_rad());
+  const auto edge = [&](const char* name, const Vec2& point_m) {
+    constexpr double kSpanM = 0.03;
+    const double edge_m = std::min(floor.at(point_m).edge_m, kMaxEdgeM);
+    Vec2 away = Vec2::Zero();
+    for (int axis = 0; axis < 2 && edge_m < kMaxEdgeM; ++axis) {
+      const Vec2 span_m = heading.rotate(kSpanM * Vec2::Unit(axis));
+      away[axis] = (floor.at(point_m + span_m).edge_m - floor.at(point_m - span_m).edge_m) / kSpanM;
+    }
+    out.add(name, with_z(out.planar(heading.rotate(away)), 12 * (kMaxEdgeM - edge_m)));
   };
-  probe("floor_at_swing", swing_m(0));
-  probe("floor_swing_soon", swing_m(0.15));
-  probe("floor_swing_later", swing_m(0.35));
-  probe("floor_at_target", plan.step.to.position_m);
-  probe("floor_at_capture",
-        plan.step.to.position_m + 0.5 * (balance_.free_capture_point_m - balance_.wanted_capture_point_m));
-  probe("floor_at_stance", stance.planted.position_m);
+  edge("edge_at_stance", stance.planted.position_m);
+  edge("edge_at_target", plan.step.to.position_m);
+  edge("edge_at_capture", balancing_foothold_m());
+  edge("edge_at_next", plan.next.to.position_m);
+
+  const auto slope_m = [&](const Foothold& foot) { return floor.under_sole(foot.position_m, heading.forward()).slope_m; };
+  out.add("slopes", Vec2(slope_m(stance.planted), slope_m(plan.step.to)) * 30);
+  const auto to_climb_m = [&](double ahead) {
+    const double passing_m = floor.passing_height_m(swing_foot_m(ahead), heading.forward());
+    return std::max(passing_m - stance.ground_m - swing_sole_m(gait_, estimate).z(), -0.1);
+  };
+  out.add("to_climb", Vec2(to_climb_m(0), to_climb_m(0.15)) * 12);
+  const Vec2 scale(5, 5 * out.sign());
+  out.add("swing_tilt", estimate.feet[gait_.swing_side()].tilt.cwiseProduct(scale));
+  out.add("stance_tilt", estimate.feet[gait_.stance_side()].tilt.cwiseProduct(scale));
+  out.add("bow", out.planar(plan.step.bow_m).y() * 20);
+  out.add("next_duration", (plan.next.duration_s - kStepDurationS) * 15);
+}
+
+Vec2 Walker::swing_foot_m(double phase_ahead) const {
+  const Vec3 on_arc_m = swing_point_m(gait_.stance().swing_from, gait_.plan().step, gait_.phase() + phase_ahead);
+  return (on_arc_m + arc_error_m_).head<2>();
+}
+
+// Where balance is drawing the swing foot to.
+Vec2 Walker::balancing_foothold_m() const {
+  return gait_.plan().step.to.position_m + 0.5 * (balance_.free_capture_point_m - balance_.wanted_capture_point_m);
 }
 
 TermLayout Walker::observation_terms() {

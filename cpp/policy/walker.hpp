@@ -32,6 +32,9 @@ class Walker {
   void write_body(TermWriter& out, const RobotState& state, const Estimate& estimate) const;
   void write_gait(TermWriter& out, const Estimate& estimate, const Goal& goal) const;
   void write_floor(TermWriter& out, const FloorView& floor) const;
+  void write_terrain(TermWriter& out, const Estimate& estimate, const FloorView& floor) const;
+  Vec2 swing_foot_m(double phase_ahead) const;
+  Vec2 balancing_foothold_m() const;
 
   FootstepSpec spec_;
   Gait gait_;

@@ -44,6 +44,11 @@ class Pose2 {
   const Vec2& forward() const { return forward_; }
   double yaw_rad() const { return yaw_rad_; }
 
+  Pose2 moved_to(const Vec2& origin_m) const {
+    Pose2 moved = *this;
+    moved.origin_m_ = origin_m;
+    return moved;
+  }
   Vec2 rotate(const Vec2& local) const { return forward_ * local.x() + left() * local.y(); }
   Vec2 unrotate(const Vec2& parent) const { return {forward_.dot(parent), left().dot(parent)}; }
   Vec2 to_parent(const Vec2& local_m) const { return origin_m_ + rotate(local_m); }

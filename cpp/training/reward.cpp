@@ -11,9 +11,29 @@ double crowding(const std::array<TrueFoot, 2>& feet) {
   return clamp01((0.11 - apart_m.y()) / 0.04) * clamp01((0.26 - std::abs(apart_m.x())) / 0.05);
 }
 
+void judge_edges(TrueFoot& foot, const FloorField& floor, const Vec3& ankle_m, const Vec3& knee_m) {
+  const double above_m = foot.sole_m.z() - foot.ground_m;
+  foot.has_fallen = foot.edge_m < 0 && above_m < -0.12;
+  foot.danger = std::exp(-std::max(foot.edge_m - 0.015, 0.0) / 0.025 - std::max(above_m, 0.0) / 0.02);
+  const Vec3 toe_m = foot.sole_m + g1::kSoleHalfLengthM * foot.rotation.col(0);
+  const Vec3 heel_m = 2 * foot.sole_m - toe_m;
+  for (const Block& block : foot.near_blocks) {
+    for (const Vec3& tip_m : {toe_m, heel_m}) {
+      const bool is_riser = block.max().z() > std::max(tip_m.z() + 0.015, floor.at(foot.sole_m.head<2>()).ground_m + kMaxBumpM);
+      if (is_riser) foot.danger = std::max(foot.danger, 0.7 * std::exp(-block.exteriorDistance(tip_m) / 0.015));
+    }
+    for (const auto& [up, radius_m] : {std::pair{0.15, 0.03}, {0.3, 0.03}, {0.52, 0.045}, {0.7, 0.045}}) {
+      const double gap_m = block.exteriorDistance(Vec3(ankle_m + up * (knee_m - ankle_m))) - radius_m - 0.005;
+      foot.has_fallen = foot.has_fallen || gap_m < 0;
+      foot.danger = std::max(foot.danger, std::exp(-std::max(gap_m, 0.0) / 0.01));
+    }
+  }
+}
+
 }  // namespace
 
-TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor) {
+TrueFoot true_foot(int side, const TrueState& truth, const TrainingFloor& training_floor) {
+  const FloorField& floor = training_floor.truth;
   const LegPose leg = leg_pose(side, leg_of(truth.q_rad, side));
   TrueFoot foot;
   foot.sole_m = truth.pelvis_m + truth.orientation * leg.sole_m;
@@ -22,8 +42,13 @@ TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor) {
       truth.velocity_mps + truth.orientation * (truth.spin_radps.cross(leg.sole_m) +
                                                 leg.jacobian.topRows<3>() * leg_of(truth.dq_radps, side));
   const FloorSample centre = floor.at(foot.sole_m.head<2>());
-  foot.ground_m = centre.ground_m;
+  const Vec3 knee_m = truth.pelvis_m + truth.orientation * leg.knee_m;
+  const Vec3 ankle_m = foot.sole_m - foot.rotation * to_vec3(g1::kSoleInFootM);
+  foot.ground_m = floor.under_sole(foot.sole_m.head<2>(), foot.rotation.col(0).head<2>()).ground_m;
   foot.clearance_m = centre.clearance_m;
+  foot.edge_m = centre.edge_m;
+  foot.near_blocks = blocks_near(training_floor.blocks, foot.sole_m + foot.velocity_mps * kPolicyPeriodS / 2, foot.rotation.col(0));
+  if (centre.edge_m < kMaxEdgeM) judge_edges(foot, floor, ankle_m, knee_m);
   if (centre.clearance_m > kMaxClearanceM - 0.01) return foot;
 
   const auto check = [&](const Vec3& point_m, double radius_m) {
@@ -39,8 +64,6 @@ TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor) {
     const double tip_drop_m = 0.03 * std::abs(foot.rotation(2, 0));
     check(foot.sole_m + foot.rotation * in_sole_m - Vec3(0, 0, tip_drop_m), g1::kSoleHalfWidthM);
   }
-  const Vec3 knee_m = truth.pelvis_m + truth.orientation * leg.knee_m;
-  const Vec3 ankle_m = foot.sole_m - foot.rotation * to_vec3(g1::kSoleInFootM);
   for (const double up : {0.35, 0.7}) check(ankle_m + up * (knee_m - ankle_m), 0.045);
   return foot;
 }
@@ -73,7 +96,9 @@ double step_reward(const RewardInputs& in) {
     const Vec2 speed_error_mps =
         Pose2(Vec2::Zero(), gait.heading_rad())
             .unrotate(in.odom_in_world.unrotate(in.truth.imu_velocity_mps().head<2>()) - in.wanted_velocity_mps);
-    reward += 0.2 * std::exp(-speed_error_mps.cwiseQuotient(Vec2(0.3, 0.6)).squaredNorm()) - 0.05;
+    reward += 0.15 * std::exp(-speed_error_mps.cwiseQuotient(Vec2(0.3, 0.6)).squaredNorm()) - 0.05;
+    const Vec2 pelvis_mps = in.odom_in_world.unrotate(in.truth.velocity_mps.head<2>());
+    reward += 0.14 * closeness((pelvis_mps - in.wanted_velocity_mps).norm(), 0.15);
     // A foot that skims the floor scuffs, and one that comes down fast bounces.
     const double low = closeness(std::max(0.0, swing.sole_m.z() - swing.ground_m), 0.015);
     reward -= 0.04 * low * std::min(swing.velocity_mps.squaredNorm(), 4.0);
@@ -94,6 +119,8 @@ double step_reward(const RewardInputs& in) {
 
   reward -= 0.012 * in.action_change + 0.004 * in.action_jerk + 0.015 * in.upper_body_action;
   reward -= 0.008 * in.truth.spin_radps.squaredNorm() + 0.25 * crowding(in.feet);
+  // Marking time must never pay better than risking a hard step.
+  if (in.dawdling) reward *= 0.3;
   // Only hazards may make a step worth less than nothing: a policy must never gain by ending its episode.
   return std::max(reward, 0.1) - 0.45 * std::max(swing.danger, planted.danger);
 }

@@ -3,6 +3,7 @@
 
 #include "policy/walker.hpp"
 #include "sim/sensors.hpp"
+#include "training/training_floor.hpp"
 
 namespace hazardctl {
 
@@ -13,11 +14,14 @@ struct TrueFoot {
   Vec3 velocity_mps = Vec3::Zero();
   double ground_m = 0;
   double clearance_m = 0;
-  double danger = 0;  // From 0 to 1, as a low foot nears a hazard.
+  double edge_m = 0;
+  double danger = 0;  // From 0 to 1, as a low foot nears a hazard or an edge.
   bool touches_hazard = false;
+  bool has_fallen = false;  // Into a drop, or with its shin against the ground.
+  std::array<Block, kBlocksPerFoot> near_blocks;
 };
 
-TrueFoot true_foot(int side, const TrueState& truth, const FloorField& floor);
+TrueFoot true_foot(int side, const TrueState& truth, const TrainingFloor& training_floor);
 
 struct RewardInputs {
   const TrueState& truth;
@@ -29,6 +33,7 @@ struct RewardInputs {
   double action_change;  // Squared, of the action and of its difference.
   double action_jerk;
   double upper_body_action;
+  bool dawdling;
 };
 
 // The swing foot's distance from its arc, measured from the stance foot, in the odometry frame.

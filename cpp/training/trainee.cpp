@@ -3,7 +3,7 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kRouteShare = 0.8;
+constexpr double kRouteShare = 0.65;
 constexpr double kMaxEpisodeS = 25;
 constexpr double kMapMemoryS = 0.7;  // The map catches up with the estimator's drift in about this long.
 
@@ -13,10 +13,11 @@ Trainee::Trainee(const FootstepSpec& spec, double scale, std::uint64_t seed)
     : spec_(spec), scale_(scale), random_(seed), controller_(spec), sensors_(scale, seed) {}
 
 void Trainee::reset(const FloorBank& floors) {
-  follows_route_ = random_.chance(kRouteShare);
-  do {
-    floor_ = floors[random_.bits() % floors.size()];
-  } while (!place());
+  floor_index_ = static_cast<int>(random_.bits() % floors.size());
+  floor_ = floors[floor_index_];
+  follows_route_ = !floor_->roamable || random_.chance(kRouteShare);
+  while (!place()) {
+  }
   controller_ = Controller(spec_, nullptr, 0);
   sensors_ = Sensors(scale_, random_.bits());
   time_s_ = step_began_s_ = blocked_for_s_ = 0;
@@ -34,16 +35,23 @@ void Trainee::reset(const FloorBank& floors) {
 
 bool Trainee::place() {
   const Route& route = floor_->route;
-  const double yaw_rad = random_.uniform(-1, 1) * (follows_route_ && random_.chance(0.95) ? 0.15 : kPi);
+  const double yaw_rad = random_.uniform(-1, 1) * (floor_->roamable && (!follows_route_ || random_.chance(0.05)) ? kPi : 0.15);
   const Vec2 xy_m =
       route.from_m + Vec2(random_.uniform(0, 0.7) * (route.to_m - route.from_m).x(), random_.uniform(-0.6, 0.6));
   truth_ = TrueState();
   truth_.pelvis_m = with_z(xy_m, 0);
   truth_.orientation = yaw_rotation(yaw_rad);
   truth_.q_rad = spec_.default_pose_rad + random_.within<JointVector>(0.015);
-  for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, floor_->truth);
+  for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, *floor_);
   truth_.pelvis_m.z() = feet_[kLeft].ground_m - std::min(feet_[kLeft].sole_m.z(), feet_[kRight].sole_m.z());
-  return floor_->truth.at(xy_m).clearance_m > 0.22;
+  const auto firm = [&](const TrueFoot& foot) {
+    const SoleSample sole = floor_->truth.under_sole(foot.sole_m.head<2>(), foot.rotation.col(0).head<2>());
+    return sole.clearance_m > 0.07 && std::abs(sole.slope_m) < 0.01;
+  };
+  // Plain floor would take most starts, were its first metre not drawn less often.
+  return floor_->truth.at(xy_m).clearance_m > 0.22 && firm(feet_[kLeft]) && firm(feet_[kRight]) &&
+         std::abs(feet_[kLeft].ground_m - feet_[kRight].ground_m) < 0.01 &&
+         (xy_m.x() > route.from_m.x() + 1 || random_.chance(0.15));
 }
 
 void Trainee::act(const Action& action) {
@@ -65,10 +73,11 @@ StepResult Trainee::score() {
   update_truth();
   const Gait& gait = controller_.walker().gait();
   StepResult result;
+  const bool dawdling = inputs_.goal.kind == Goal::Kind::kRoute && gait.stance().steps_in_place > 4;
   result.reward = step_reward({truth_, feet_, gait, odom_in_world_, wanted_velocity_mps(), controller_.walker().pace(),
                                (actions_[0] - actions_[1]).squaredNorm(),
                                (actions_[0] - 2 * actions_[1] + actions_[2]).squaredNorm(),
-                               actions_[0].tail<g1::kJoints - g1::kWaistYaw>().squaredNorm()});
+                               actions_[0].tail<g1::kJoints - g1::kWaistYaw>().squaredNorm(), dawdling});
   if (gait.steps_taken() != steps_scored_) {
     const Landing landed = landing();
     result.landing_miss_m = landed.first_plan_miss_m;
@@ -105,12 +114,12 @@ Vec2 Trainee::wanted_velocity_mps() const {
   if (goal.kind == Goal::Kind::kVelocity)
     return Pose2(Vec2::Zero(), gait.heading_rad()).rotate(goal.velocity.head<2>());
   // The plan may rightly slow down, or stride out, among hazards.
-  const Vec2 planned_mps = (gait.plan().next.to.position_m - gait.stance().planted.position_m) / (2 * kStepDurationS);
+  const Vec2 planned_mps = (gait.plan().next.to.position_m - gait.stance().planted.position_m) / (gait.plan().step.duration_s + gait.plan().next.duration_s);
   return (planned_mps + goal.route.frame().forward() * goal.route.speed_mps) / 2;
 }
 
 void Trainee::update_truth() {
-  for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, floor_->truth);
+  for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, *floor_);
   const Estimate& estimate = controller_.estimate();
   const Pose2 turn(Vec2::Zero(), yaw_rad_of(truth_.orientation.toRotationMatrix()) - estimate.yaw_rad);
   odom_in_world_ = Pose2(truth_.pelvis_m.head<2>() - turn.rotate(estimate.pelvis_m.head<2>()), turn.yaw_rad());
@@ -134,7 +143,7 @@ void Trainee::follow_map() {
 
 void Trainee::choose_goal() {
   Goal& goal = inputs_.goal;
-  const bool pause = goal.kind != Goal::Kind::kStand && random_.chance(follows_route_ ? 0.15 : 0.45);
+  const bool pause = goal.kind != Goal::Kind::kStand && random_.chance(follows_route_ ? 0.1 : 0.45);
   goal.kind = pause ? Goal::Kind::kStand : follows_route_ ? Goal::Kind::kRoute : Goal::Kind::kVelocity;
   goal.crouch_m = random_.chance(0.4) ? std::min(random_.uniform(0, 0.25), kMaxCrouchM) : 0;
   goal.velocity = {random_.uniform(-0.4, 0.7), random_.uniform(-0.25, 0.25), random_.uniform(-0.8, 0.8)};
@@ -144,8 +153,8 @@ void Trainee::choose_goal() {
 
 Ending Trainee::ending() const {
   const double height_m = truth_.pelvis_m.z() - std::min(feet_[kLeft].ground_m, feet_[kRight].ground_m);
-  const bool upright = (truth_.orientation * Vec3::UnitZ()).z() > 0.75 && height_m > 0.45;
-  if (!upright || !controller_.balancing()) return Ending::kFall;
+  const bool upright = (truth_.orientation * Vec3::UnitZ()).z() > 0.75 && height_m > 0.42;
+  if (!upright || !controller_.balancing() || feet_[kLeft].has_fallen || feet_[kRight].has_fallen) return Ending::kFall;
   if (feet_[kLeft].touches_hazard || feet_[kRight].touches_hazard) return Ending::kHazard;
   const Route& route = floor_->route;
   const Vec2 along_m = truth_.pelvis_m.head<2>() - route.from_m;
@@ -173,6 +182,8 @@ void Trainee::write_privileged(float* values) const {
   out.add("map_error", out.planar(map_error_m_) * 50);
   out.add("scale", (scale_ - 0.6) * 3);
   out.add("goal", Vec2(follows_route_ ? 1 : -1, inputs_.goal.kind == Goal::Kind::kStand ? 1 : 0));
+  out.add("edges", Vec2(kMaxEdgeM - swing.edge_m, kMaxEdgeM - planted.edge_m) * 10);
+  out.add("heights", Vec2(swing.sole_m.z() - swing.ground_m, planted.sole_m.z() - planted.ground_m) * 15);
 }
 
 }  // namespace hazardctl

@@ -9,7 +9,7 @@
 
 namespace hazardctl {
 
-constexpr int kPrivilegedSize = 24;
+constexpr int kPrivilegedSize = 28;
 
 enum class Ending : std::uint8_t { kNone, kTimeUp, kArrived, kFall, kHazard, kOutOfCorridor };
 
@@ -33,7 +33,8 @@ class Trainee {
 
   TrueState& truth() { return truth_; }
   Controller& controller() { return controller_; }
-  double ground_m(int side) const { return feet_[side].ground_m; }
+  const TrueFoot& foot(int side) const { return feet_[side]; }
+  int floor_index() const { return floor_index_; }
   void write_privileged(float* values) const;
 
  private:
@@ -51,6 +52,7 @@ class Trainee {
   Controller controller_;
   Sensors sensors_;
   std::shared_ptr<const TrainingFloor> floor_;
+  int floor_index_ = 0;
   TrueState truth_;
   std::array<TrueFoot, 2> feet_;
   Inputs inputs_;

@@ -23,7 +23,9 @@ TraineeBatch::TraineeBatch(const FootstepSpec& spec, FloorBank floors, std::vect
   rewards.setZero(count);
   endings.setZero(count);
   landing_misses_m.setZero(count);
-  ground_m.setZero(count, 2);
+  floor_indices.setZero(count);
+  block_centres_m.setZero(count, Eigen::Index{6} * kBlocksPerFoot);
+  block_half_sizes_m = block_centres_m;
 }
 
 template <class Work>
@@ -72,6 +74,7 @@ void TraineeBatch::tick(SimulatorArrays sim, bool last) {
 
     const StepResult result = trainee.score();
     rewards[robot] = result.ending >= Ending::kFall ? 0 : static_cast<float>(result.reward);
+    floor_indices[robot] = trainee.floor_index();
     endings[robot] = static_cast<int>(result.ending);
     landing_misses_m[robot] = static_cast<float>(result.landing_miss_m);
     if (result.ending != Ending::kNone) restart(robot, sim);
@@ -106,7 +109,14 @@ void TraineeBatch::publish(int robot) {
   Trainee& trainee = trainees_[robot];
   observations.row(robot) = trainee.controller().walker().observation();
   trainee.write_privileged(privileged.row(robot).data());
-  ground_m.row(robot) << trainee.ground_m(kLeft), trainee.ground_m(kRight);
+  Eigen::Index column = 0;
+  for (const int side : {kLeft, kRight}) {
+    for (const Block& block : trainee.foot(side).near_blocks) {
+      block_centres_m.row(robot).segment<3>(column) = block.center();
+      block_half_sizes_m.row(robot).segment<3>(column) = block.sizes() / 2;
+      column += 3;
+    }
+  }
 }
 
 }  // namespace hazardctl

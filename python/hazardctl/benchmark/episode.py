@@ -27,6 +27,7 @@ class Episode:
     verdict: Verdict
     landing_errors_m: list[float]
     drift_m: float
+    cause: str | None = None
 
 
 def run_episode(

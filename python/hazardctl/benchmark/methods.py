@@ -12,7 +12,7 @@ from hazardctl.perception.percept import new_floor_map, perceive
 from hazardctl.sim.course import WIDTH_M
 from hazardctl.sim.robot import GOAL_XY_M, SPEED_MPS, Scenario, SimulatedRobot
 from hazardctl.sim.shutter import Darkroom, Shutter
-from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, hazard_tops_m
+from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, ground_heights_m, hazard_tops_m
 
 METHODS = ("default", "true-map", "geometry-only", "blind")
 CAMERA_METHODS = ("default", "geometry-only")
@@ -82,9 +82,9 @@ class _FromCamera:
 class _GivenMap:
     """One grid of the whole corridor, laid along the route."""
 
-    def __init__(self, robot: SimulatedRobot, tops_m: np.ndarray, goal: _core.Goal, corridor: _core.Pose2) -> None:
+    def __init__(self, robot: SimulatedRobot, grid: _core.FloorGrid, goal: _core.Goal, corridor: _core.Pose2) -> None:
         self._robot, self.goal = robot, goal
-        self.floor = _core.FloorSnapshot(floor_grid(tops_m), self._grid_in(corridor), goal, 0.0)
+        self.floor = _core.FloorSnapshot(grid, self._grid_in(corridor), goal, 0.0)
 
     @staticmethod
     def _grid_in(corridor: _core.Pose2) -> _core.Pose2:
@@ -101,14 +101,15 @@ class _Blind(_GivenMap):
     def __init__(self, scenario: Scenario, robot: SimulatedRobot) -> None:
         ahead_m, left_m = scenario.start_pose().to_local(GOAL_XY_M)
         super().__init__(
-            robot, hazard_tops_m([]), scenario.goal(), _core.Pose2((0.0, 0.0), np.arctan2(left_m, ahead_m))
+            robot, floor_grid(hazard_tops_m([])), scenario.goal(), _core.Pose2((0.0, 0.0), np.arctan2(left_m, ahead_m))
         )
 
 
 class _TrueMap(_GivenMap):
     def __init__(self, scenario: Scenario, robot: SimulatedRobot) -> None:
-        world = _core.Pose2((0.0, 0.0), 0.0)
-        super().__init__(robot, hazard_tops_m(scenario.course().hazards), self._goal_in(world), world)
+        world, course = _core.Pose2((0.0, 0.0), 0.0), scenario.course()
+        grid = floor_grid(hazard_tops_m(course.hazards), ground_heights_m(course.blocks))
+        super().__init__(robot, grid, self._goal_in(world), world)
 
     @staticmethod
     def _goal_in(world: _core.Pose2) -> _core.Goal:

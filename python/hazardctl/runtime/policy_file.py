@@ -82,6 +82,8 @@ def load_controller(path: Path) -> _core.Controller:
         # A file without a checksum is someone's deliberate edit.
         if (checksum := network.metadata(CHECKSUM_KEY)) and not is_intact(path.read_bytes(), checksum):
             raise ValueError("it is damaged, since its checksum does not match")
+        if network.input_size != (described := sum(size for _, size in description.observation_terms)):
+            raise ValueError(f"its network takes {network.input_size} values, but it describes {described}")
         return _core.Controller(description.spec(), network)
     except RuntimeError as error:
         raise HazardctlError(str(error)) from None
@@ -99,6 +101,8 @@ def _read_description(text: str) -> Description:
         place = ".".join(map(str, first["loc"])) or "description"
         raise ValueError(f"its {place} is {first['input']!r:.40} ({first['msg']})") from None
     expected = Description.of(_core.FootstepSpec(), 0)
+    # Terms are only ever added at the end, so an older policy reads the first ones.
+    del expected.observation_terms[max(len(description.observation_terms), 1) :]
     for field in ("rate_hz", "action_joints", "observation_terms"):
         if getattr(description, field) != getattr(expected, field):
             raise ValueError(f"it was trained with other {field} than this release provides")

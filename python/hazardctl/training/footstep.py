@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +17,11 @@ from hazardctl.errors import InputError
 from hazardctl.runtime.policy_file import Description
 from hazardctl.training.footstep_env import FootstepEnv
 from hazardctl.training.footstep_export import export_policy
+from hazardctl.training.footstep_floors import KINDS
 from hazardctl.training.learner import Learner
 
-_CHECKPOINT_VERSION = 1
+_CHECKPOINT_VERSION = 2
+_VERSION_1_SIZES = (141, 24)  # Of the observation and of the privileged one.
 _HORIZON = 24
 _UPDATES_PER_SAVE = 20
 _UPDATES_PER_WORLD = 200  # Then new floors and new robots are drawn.
@@ -40,22 +43,26 @@ class FootstepSettings:
 
 @dataclass
 class _Tally:
-    endings: NDArray[np.int64] = field(default_factory=lambda: np.zeros(len(_ENDINGS), np.int64))
+    endings: NDArray[np.int64] = field(default_factory=lambda: np.zeros((len(KINDS), len(_ENDINGS)), np.int64))
     misses_m: list[float] = field(default_factory=list)
     reward: float = 0.0
 
-    def add(self, robots: _core.TraineeBatch) -> None:
-        self.endings += np.bincount(robots.endings, minlength=len(_ENDINGS))
+    def add(self, env: FootstepEnv) -> None:
+        robots = env.robots
+        np.add.at(self.endings, (env.floor_kinds[robots.floor_indices], robots.endings), 1)
         self.misses_m += robots.landing_misses_m[robots.landing_misses_m >= 0].tolist()
         self.reward += float(robots.rewards.sum())
 
     def summary(self) -> dict[str, float]:
         steps = int(self.endings.sum())
-        per_minute = self.endings / (steps * _core.POLICY_PERIOD_S / 60)
+        minutes = self.endings.sum(axis=1) * _core.POLICY_PERIOD_S / 60
+        per_minute = self.endings.sum(axis=0) / minutes.sum()
+        failures = self.endings[:, int(_core.Ending.FALL) :].sum(axis=1) / np.maximum(minutes, 1e-9)
         return {
             "reward": self.reward / steps,
             "median_miss_m": float(np.median(self.misses_m or [0.0])),
             **{f"{name}_per_min": float(rate) for name, rate in zip(_ENDINGS[2:], per_minute[2:], strict=True)},
+            **{f"{kind}_failures_per_min": float(rate) for kind, rate in zip(KINDS, failures, strict=True)},
         }
 
 
@@ -117,7 +124,7 @@ def _collect(env: FootstepEnv, learner: Learner, tally: _Tally) -> TensorDict:
         learner.record(
             observations, torch.tensor(env.robots.rewards), ended, ended & (endings < int(_core.Ending.FALL))
         )
-        tally.add(env.robots)
+        tally.add(env)
     return observations
 
 
@@ -129,10 +136,28 @@ def _save(learner: Learner, samples: int, checkpoint: Path, out: Path) -> None:
     export_policy(layers, Description.of(_core.FootstepSpec(), samples), out)
 
 
+def _add_inputs(state: dict[str, Any]) -> None:
+    """Upgrade format 1: terms that it lacks get no weight, so its networks answer as they did."""
+    observed, privileged = _VERSION_1_SIZES
+
+    def widened(weights: torch.Tensor) -> torch.Tensor:
+        parts = [torch.nn.functional.pad(weights[:, :observed], (0, _core.OBSERVATION_SIZE - observed))]
+        if weights.shape[1] > observed:
+            parts.append(torch.nn.functional.pad(weights[:, observed:], (0, _core.PRIVILEGED_SIZE - privileged)))
+        return torch.cat(parts, dim=1)
+
+    for tensors in (state["actor_state_dict"], state["critic_state_dict"], *state["optimizer_state_dict"]["state"].values()):
+        for name, tensor in tensors.items():
+            if tensor.ndim == 2 and tensor.shape[1] in (observed, observed + privileged):
+                tensors[name] = widened(tensor)
+
+
 def _restore(learner: Learner, checkpoint: Path) -> int:
     try:
         state = torch.load(checkpoint)
-        if state["format_version"] != _CHECKPOINT_VERSION:
+        if state["format_version"] == 1:
+            _add_inputs(state)
+        elif state["format_version"] != _CHECKPOINT_VERSION:
             raise InputError(
                 f"{checkpoint} has format {state['format_version']}, not {_CHECKPOINT_VERSION}; upgrade hazardctl"
             )

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from hazardctl import _core
 from hazardctl.sim.perturbation import Dynamics, Pushes
 from hazardctl.sim.robot_model import FOOT_LINKS, JOINT_NAMES, add_motors, robot_spec
-from hazardctl.training.footstep_floors import training_floor
+from hazardctl.training.footstep_floors import KINDS, training_floor
 
 # The policy's joints, and the waist's two that sway under the trunk's weight.
 _JOINTS = sorted({*_core.ACTED_JOINTS, JOINT_NAMES.index("waist_roll_joint"), JOINT_NAMES.index("waist_pitch_joint")})
-_SOLE_CORNERS_M = [(-0.048, 0.018), (-0.048, -0.018), (0.12, 0.024), (0.12, -0.024)]
-_CORNER_RADIUS_M = 0.01
+_RAIL_HEEL_M, _RAIL_TOE_M = (-0.048, 0.018), (0.12, 0.024)  # A sole is two rails, one along each side.
+_RAIL_RADIUS_M = 0.02
+_BLOCK_HALF_SIZE_M = 0.35  # The most that the core sends.
 _BENCHMARK_STEP_S = 0.002
 # Hard pushes are most of what there is to learn, so they come oftener and harder than in the benchmark.
 _PUSH_SCALE = 1.1
@@ -33,14 +34,16 @@ class FootstepEnv:
         self._randomise(model, dynamics, rng)
         self._pushes = Pushes(rng, np.where(scales > 0.2, _PUSH_SCALE, 0.0), _PUSH_INTERVAL_S)
         self._arrays = [self._batch.bind(name) for name in ("qpos", "qvel", "ctrl", "actuator_force")]
-        self._ground_m = self._batch.bind("mocap_pos")[:, :, 2]
-        bank = [training_floor(rng) for _ in range(floors)]
+        self._blocks = [self._batch.expand(name)[:, : 2 * _core.BLOCKS_PER_FOOT] for name in ("geom_pos", "geom_size")]
+        self.floor_kinds = rng.choice(len(KINDS), floors, p=list(KINDS.values()))
+        bank = [training_floor(list(KINDS)[kind], rng) for kind in self.floor_kinds]
         self.robots = _core.TraineeBatch(self.spec, bank, _JOINTS, scales, dynamics.delay_s, tick_s, seed, threads)
         self.robots.reset(*self._arrays)
 
     def step(self, actions: NDArray[np.float32]) -> None:
         """Run one policy step; the results are in `robots`."""
-        self._ground_m[:] = self.robots.ground_m
+        for field, values in zip(self._blocks, (self.robots.block_centres_m, self.robots.block_half_sizes_m), strict=True):
+            field[:] = values.reshape(field.shape)
         self.robots.act(actions, *self._arrays)
         for ticks_left in reversed(range(round(_core.POLICY_PERIOD_S / self._tick_s))):
             self._pushes.apply(self._time_s, self._tick_s, self._arrays[1])
@@ -51,6 +54,7 @@ class FootstepEnv:
     def _randomise(self, model: mujoco.MjModel, dynamics: Dynamics, rng: np.random.Generator) -> None:
         field = self._batch.expand
         dynamics.apply(model, field, self._batch.bind("xfrc_applied"))
+        field("pair_friction")[:, :, :2] = dynamics.friction[:, None]
         kp = self.spec.kp[_JOINTS] * dynamics.kp_factor * dynamics.motor_factor
         kd = self.spec.kd[_JOINTS] * dynamics.kd_factor * dynamics.motor_factor
         field("actuator_gainprm")[:, :, 0] = kp
@@ -58,14 +62,14 @@ class FootstepEnv:
         field("actuator_biasprm")[:, :, 2] = -kd
         # Inertia of step times damping integrates the damping implicitly, in a form that the contact solver sees too.
         field("dof_armature")[:, 6:] += kd * (self._tick_s - _BENCHMARK_STEP_S / 2)
-        # Descriptions of the G1 differ by this much in the sole's corners.
-        corners = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_SPHERE)
-        field("geom_pos")[:, corners, :2] += rng.uniform(-0.004, 0.004, (len(kp), len(corners), 2))
+        # Descriptions of the G1 differ by this much in the sole's outline.
+        rails = [geom for geom in range(model.ngeom) if "rail" in model.geom(geom).name]
+        field("geom_pos")[:, rails, :2] += rng.uniform(-0.004, 0.004, (len(kp), len(rails), 2))
         self._batch.set_const()
 
 
 def _reduced_model(policy: _core.FootstepSpec, tick_s: float) -> mujoco.MjModel:
-    """The robot with its idle joints frozen and four contacts a sole. Each foot has a floor of its own to move."""
+    """The robot with its idle joints frozen and plain soles. Each foot has a few blocks of ground to move about."""
     spec = robot_spec()
     for index, name in enumerate(JOINT_NAMES):
         if index not in _JOINTS:
@@ -78,22 +82,18 @@ def _reduced_model(policy: _core.FootstepSpec, tick_s: float) -> mujoco.MjModel:
         spec.delete(exclude)
 
     shins = {side: spec.body(f"{side}_knee_link").geoms[0] for side in ("left", "right")}
+    thighs = {side: spec.body(f"{side}_hip_yaw_link").geoms[0] for side in shins}
     for geom in list(spec.geoms):
         geom.contype = geom.conaffinity = 0
-        if geom not in shins.values():
+        if geom not in [*shins.values(), *thighs.values()]:
             spec.delete(geom)
     for side, link in zip(shins, FOOT_LINKS, strict=True):
-        shins[side].name = f"{side}_shin"
+        shins[side].name, thighs[side].name = f"{side}_shin", f"{side}_thigh"
         foot = spec.body(link)
-        height_m = _core.SOLE_IN_FOOT_M[2] + _CORNER_RADIUS_M
-        bit = 1 if side == "left" else 2
-        for xy_m in _SOLE_CORNERS_M:
-            foot.add_geom(size=(_CORNER_RADIUS_M, 0, 0), pos=(*xy_m, height_m), contype=bit, conaffinity=0)
+        _add_sole(spec, foot, side)
         capsule = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "size": (0.035, 0, 0), "fromto": (-0.03, 0, 0, 0.11, 0, 0)}
         foot.add_geom(name=f"{side}_foot", contype=0, conaffinity=0, **capsule)
-        floor = spec.worldbody.add_body(mocap=True)
-        floor.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=0, conaffinity=bit)
-    for part in ("shin", "foot"):
+    for part in ("thigh", "shin", "foot"):
         spec.add_pair(geomname1=f"left_{part}", geomname2=f"right_{part}")
 
     add_motors(spec)
@@ -102,3 +102,23 @@ def _reduced_model(policy: _core.FootstepSpec, tick_s: float) -> mujoco.MjModel:
     spec.option.iterations, spec.option.ls_iterations, spec.option.tolerance = 5, 6, 1e-4
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE | mujoco.mjtDisableBit.mjDSBL_ISLAND
     return spec.compile()
+
+
+def _add_sole(spec: mujoco.MjSpec, foot: mujoco.MjsBody, side: str) -> None:
+    height_m = _core.SOLE_IN_FOOT_M[2] + _RAIL_RADIUS_M
+    rails = [
+        foot.add_geom(
+            name=f"{side}_rail_{sign}",
+            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            size=(_RAIL_RADIUS_M, 0, 0),
+            fromto=[value for x_m, y_m in (_RAIL_HEEL_M, _RAIL_TOE_M) for value in (x_m, sign * y_m, height_m)],
+            contype=0,
+            conaffinity=0,
+        )
+        for sign in (-1, 1)
+    ]
+    for index in range(_core.BLOCKS_PER_FOOT):
+        block = spec.worldbody.add_geom(name=f"{side}_block_{index}", type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, -9))
+        block.size, block.contype, block.conaffinity = [_BLOCK_HALF_SIZE_M] * 3, 0, 0
+        for rail in rails:
+            spec.add_pair(geomname1=rail.name, geomname2=block.name)
