@@ -45,8 +45,9 @@ void bind_map(py::module_& module) {
       .def_property_readonly("yaw_rad",
                              [](const BodyPose& pose) { return yaw_rad_of(pose.orientation.toRotationMatrix()); });
   py::class_<FloorMap::Cell>(module, "MapCell")
-      .def_property_readonly("seen", [](const FloorMap::Cell& cell) { return cell.weight > 0; })
+      .def_property_readonly("seen", [](const FloorMap::Cell& cell) { return cell.votes > 0; })
       .def_readonly("hazard", &FloorMap::Cell::hazard)
+      .def_readonly("ground_m", &FloorMap::Cell::ground_m)
       .def_readonly("top_m", &FloorMap::Cell::top_m)
       .def_readonly("seen_s", &FloorMap::Cell::seen_s);
   py::class_<FloorMap>(module, "FloorMap")
@@ -55,6 +56,7 @@ void bind_map(py::module_& module) {
             return FloorMap({width, height, focal_px, centre_px, Pose3(in_pelvis)});
           }))
       .def("at", &FloorMap::at, py::arg("point_m"))
+      .def_property_readonly("mount_error_rad", &FloorMap::mount_error_rad)
       .def("add_pose", &FloorMap::add_pose)
       .def(
           "fuse",

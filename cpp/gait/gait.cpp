@@ -8,6 +8,7 @@ constexpr double kReviseEveryS = 0.035;
 constexpr double kRetryEveryS = 0.15;
 constexpr double kMaxHeightRateMps = 0.25;
 constexpr double kLeanGain = 0.12, kLeanLeak = 0.3, kMaxLeanM = 0.03;
+constexpr double kFootMassShare = 0.06;  // Of the robot's mass, as if this much moved with each foot.
 constexpr double kMaxYawSlipRad = 0.25;
 
 Foothold where_it_stands(const FootEstimate& foot, double rise_m) {
@@ -38,8 +39,13 @@ void Gait::reset(const Estimate& estimate) {
 
 void Gait::advance(double dt_s, double pace, const Estimate& estimate, const FloorView& floor, const Goal& goal) {
   since_planned_s_ += dt_s;
-  stance_.capture_point_m = Pose2(estimate.com_m.head<2>(), estimate.yaw_rad).to_parent({lean_m_, 0}) +
-                            estimate.velocity_mps.head<2>() / kPendulumRatePerS;
+  // The pelvis recoils from the swinging leg, but the centre of mass does not. The arc is less noisy than the joints.
+  const auto on_arc_m = [&](double ahead) { return swing_point_m(stance_.swing_from, plan_.step, phase() + ahead); };
+  const Vec2 swing_mps = (on_arc_m(0.1) - on_arc_m(0)).head<2>() * pace / (0.1 * plan_.step.duration_s);
+  const Vec2 com_mps = (1 - 2 * kFootMassShare) * estimate.velocity_mps.head<2>() +
+                       (stage_ == Stage::kStepping ? kFootMassShare : 0) * swing_mps;
+  stance_.capture_point_m =
+      Pose2(estimate.com_m.head<2>(), estimate.yaw_rad).to_parent({lean_m_, 0}) + com_mps / kPendulumRatePerS;
   stance_.was_blocked = plan_.blocked;
   stance_.planted.position_m = estimate.feet[stance_side()].sole_m.head<2>();
   if (stage_ != Stage::kStepping) {
@@ -67,14 +73,14 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
   }
 
   // The lower foot sets the height, so that both legs reach the ground.
-  const double other_rise_m = phase() < 0.1 ? stance_.swing_from.rise_m : plan_.step.to.rise_m;
+  const double other_rise_m = phase() < 0.1 ? stance_.swing_from.rise_m : phase() < 0.3 ? 0 : plan_.step.to.rise_m;
   const bool crouching = stage_ == Stage::kStanding && goal.kind == Goal::Kind::kStand;
   // A long step needs a lower pelvis too.
   const double length_m = (plan_.step.to.position_m - stance_.planted.position_m).norm();
   const double sink_m = stage_ == Stage::kStepping ? std::clamp(0.25 * (length_m - 0.35), 0.0, 0.08) : 0;
   const double wanted_m = kPelvisHeightM + std::min(0.0, 0.85 * other_rise_m) - sink_m -
                           (crouching ? std::clamp(goal.crouch_m, 0.0, kMaxCrouchM) : 0);
-  const double max_change_m = (stage_ == Stage::kStepping ? 2 : 1) * kMaxHeightRateMps * dt_s;
+  const double max_change_m = (stage_ == Stage::kStepping ? 2.4 : 1) * kMaxHeightRateMps * dt_s;
   pelvis_height_m_ += std::clamp(wanted_m - pelvis_height_m_, -max_change_m, max_change_m);
 }
 

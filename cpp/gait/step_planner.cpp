@@ -12,7 +12,7 @@ constexpr double kUnseenCost = 40;  // Below a hazard's: when balance demands a 
 constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
 constexpr double kReviseAboveCost = 12;
-constexpr double kChangeOfMindCost = 2;
+constexpr double kChangeOfMindCost = 2, kChangeOfMindCostPerM = 120;
 constexpr double kSwingSpeedMps = 2.4;
 constexpr double kMaxStrideM = 0.73;
 constexpr double kHopelessLiftM = 0.32;  // Trying for this would only upset the robot.
@@ -240,9 +240,11 @@ StepPlan revise_step(const StepPlan& current, const Stance& stance, const FloorV
   if (kept.safe && search.balance_cost(step_m) < kReviseAboveCost) return current;
 
   StepPlan best = search.best();
+  // A step that is cut short has to be taken again, from a worse start.
+  const double lost_m = std::max(0.0, step_m.x() - search.step_to(best.step.to.position_m).x() - 0.1);
   if (!best.safe && !closing)
     best = closing_step(stance, floor, goal, true);
-  else if (best.cost + kChangeOfMindCost > kept.cost)
+  else if (best.cost + kChangeOfMindCost + kChangeOfMindCostPerM * lost_m > kept.cost)
     return current;
   // The foot is on its way: its arc may rise, but neither sinks nor changes its pace.
   best.step.lift_m = std::max(best.step.lift_m, current.step.lift_m);

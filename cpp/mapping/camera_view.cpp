@@ -8,34 +8,33 @@ namespace hazardctl {
 namespace {
 
 constexpr double kMinUsableShare = 0.2;
-constexpr double kMinFloorShare = 0.25;
-constexpr double kMaxFitRangeM = 2.2;
-constexpr double kMaxFloorTiltRad = 0.25;
-constexpr double kMaxFloorOffsetM = 0.08;
-constexpr int kFitStride = 11;
 constexpr double kOnLinkRad = 0.09, kNearLinkRad = 0.3;
 constexpr int kSpillPx = 5;
+constexpr double kMaxFitRangeM = 1.9;
+constexpr double kMaxTiltRad = 0.25;
+constexpr int kFitStridePx = 4;
+constexpr int kLevelSpanPx = 3;
+constexpr double kOnSurfaceM = 0.014;
+constexpr double kThroughM = 0.04;
+constexpr double kMaxHeadingErrorRad = 0.15;
 
-// z = slope . (x, y) + offset, for points measured from the floor under the camera.
-std::optional<Vec3> fit_floor(const std::vector<Vec3>& points_m) {
-  Vec3 plane = Vec3::Zero();
-  // The band narrows on to the largest surface near the expected floor.
-  for (const double band_m : {0.2, 0.1, 0.05, 0.03, 0.02, 0.015}) {
-    Mat3 normal = 1e-3 * Mat3::Identity();
-    Vec3 moment = Vec3::Zero();
+// The slope that most spans share. A span that ends on another surface than it starts on falls outside the band.
+std::optional<Vec2> common_slope(const std::vector<Vec3>& spans_m) {
+  Vec2 slope = Vec2::Zero();
+  for (const double band_m : {0.06, 0.04, 0.025, 0.018, 0.015}) {
+    Eigen::Matrix2d normal = 0.02 * Eigen::Matrix2d::Identity();
+    Vec2 moment = Vec2::Zero();
     double inliers = 0;
-    for (const Vec3& point_m : points_m) {
-      const Vec3 row = with_z(point_m.head<2>(), 1);
-      if (std::abs(point_m.z() - plane.dot(row)) > band_m) continue;
-      normal += row * row.transpose();
-      moment += row * point_m.z();
-      ++inliers;
+    for (const Vec3& span_m : spans_m) {
+      const double weight = square(clamp01(1 - square((span_m.z() - slope.dot(span_m.head<2>())) / band_m)));
+      normal += weight * span_m.head<2>() * span_m.head<2>().transpose();
+      moment += weight * span_m.z() * span_m.head<2>();
+      inliers += weight;
     }
-    if (inliers < std::max(50.0, kMinFloorShare * static_cast<double>(points_m.size()))) return std::nullopt;
-    plane = normal.llt().solve(moment);
+    if (inliers < 40) return std::nullopt;
+    slope = normal.llt().solve(moment);
   }
-  if (plane.head<2>().norm() > kMaxFloorTiltRad || std::abs(plane.z()) > kMaxFloorOffsetM) return std::nullopt;
-  return plane;
+  return slope.norm() < kMaxTiltRad ? std::optional(slope) : std::nullopt;
 }
 
 }  // namespace
@@ -63,14 +62,35 @@ bool CameraView::place(const Percept& percept, const BodyPose& pose) {
   mask_robot(pose);
   if (static_cast<double>(usable_.count()) < kMinUsableShare * static_cast<double>(pixels())) return false;
 
-  level(percept, Eigen::Translation3d(pose.pelvis_m) * pose.orientation);
-  points_m_ = camera_in_odom_.cast<float>() * points_m_;
+  const Pose3 pelvis = Eigen::Translation3d(pose.pelvis_m) * pose.orientation;
+  Pose3 camera_in_odom = pelvis * camera_.in_pelvis;
+  camera_in_odom.linear() = pelvis.linear() * mount_correction_ * camera_.in_pelvis.linear();
+  camera_in_odom_.setIdentity();
+  transform(camera_in_odom);
+  level(pelvis.linear());
   return true;
 }
 
-void CameraView::move(const Vec2& shift_m) {
-  camera_in_odom_.pretranslate(with_z(shift_m, 0));
-  points_m_.colwise() += with_z(shift_m, 0).cast<float>();
+void CameraView::transform(const Pose3& change) {
+  camera_in_odom_ = change * camera_in_odom_;
+  const Eigen::Matrix3f rotation = change.linear().cast<float>();
+  const Eigen::Vector3f shift_m = change.translation().cast<float>();
+  for (auto point_m : points_m_.colwise()) point_m = rotation * point_m + shift_m;
+}
+
+void CameraView::move(const Vec3& shift_m) { transform(Pose3(Eigen::Translation3d(shift_m))); }
+
+void CameraView::learn_heading(const Vec2& travel_m, const Vec2& drift_m) {
+  const Pose2 heading(Vec2::Zero(), std::atan2(camera_in_odom_(1, 2), camera_in_odom_(0, 2)));
+  const double ahead_m = heading.unrotate(travel_m).x();
+  // A running mean over the distance walked, which starts as if a little of it had shown no error.
+  travelled_m_ = std::clamp(travelled_m_ + ahead_m, 0.0, 5.0);
+  // The legs' jitter cancels over frames only if their weights are alike.
+  usual_travel_m_ += 0.25 * (ahead_m - usual_travel_m_);
+  const double weight = clamp01((usual_travel_m_ - 0.008) / 0.015);
+  const double turn_rad = -weight * heading.unrotate(drift_m).y() / (1 + travelled_m_);
+  const Quat turned = rotation_from_vector(turn_rad * Vec3::UnitZ()) * mount_correction_;
+  if (std::abs(rotation_vector_rad(turned).z()) < kMaxHeadingErrorRad) mount_correction_ = turned;
 }
 
 // Hides the robot, so that neither its depth nor its colour is taken for a hazard. Joints are noisy and the mount is a
@@ -114,27 +134,75 @@ void CameraView::mask_robot(const BodyPose& pose) {
   usable_ = usable_ && !is_robot;
 }
 
-// The floor itself is the best measure of the camera's tilt and height: it cancels both the IMU's noise and the mount's
-// error. Where too little floor shows, the estimated pose stands.
-void CameraView::level(const Percept& percept, const Pose3& pelvis_in_odom) {
-  camera_in_odom_ = pelvis_in_odom * camera_.in_pelvis;
-  camera_in_odom_.linear() = pelvis_in_odom.linear() * mount_correction_ * camera_.in_pelvis.linear();
-  const Vec3 below_camera_m = with_z(camera_in_odom_.translation().head<2>(), 0);
-  std::vector<Vec3> samples_m;
-  for (Eigen::Index pixel = 0; pixel < pixels(); pixel += kFitStride) {
-    const Vec3 sample_m = camera_in_odom_ * point_m(pixel) - below_camera_m;
-    if (usable_[pixel] && percept.hazard(pixel) < 0.5 && sample_m.norm() < kMaxFitRangeM) samples_m.push_back(sample_m);
+// Floors, treads and stones are level, which makes them the best measure of the camera's tilt: it cancels both the
+// IMU's noise and the mount's error. Where too little of them shows, the estimated pose stands.
+void CameraView::level(const Mat3& pelvis_rotation) {
+  const Vec3 camera_m = camera_in_odom_.translation();
+  const int rows = camera_.height / kFitStridePx;
+  const int columns = camera_.width / kFitStridePx;
+  const auto pixel_at = [&](int row, int column) { return (Eigen::Index{row} * camera_.width + column) * kFitStridePx; };
+  Layer<bool> fits(rows, columns);
+  for (int i = 0; i < rows * columns; ++i) {
+    const Eigen::Index pixel = pixel_at(i / columns, i % columns);
+    fits(i) = usable_[pixel] && (point_m(pixel) - camera_m).norm() < kMaxFitRangeM && is_level(pixel);
   }
-  const std::optional<Vec3> plane = fit_floor(samples_m);
-  if (!plane) return;
+  std::vector<Vec3> spans_m;
+  for (int i = 0; i < rows * columns; ++i) {
+    for (const auto& [down, right] : {std::pair{2, 0}, {5, 0}, {0, 6}}) {
+      const int row = i / columns + down;
+      const int column = i % columns + right;
+      if (!fits(i) || row >= rows || column >= columns || !fits(row, column)) continue;
+      const Vec3 span_m = point_m(pixel_at(row, column)) - point_m(pixel_at(i / columns, i % columns));
+      if (span_m.norm() < 0.35) spans_m.push_back(span_m);
+    }
+  }
+  const std::optional<Vec2> slope = common_slope(spans_m);
+  if (!slope) return;
 
-  const Vec3 up = with_z(-plane->head<2>(), 1).normalized();
-  const Vec3 turn_rad = up.cross(Vec3::UnitZ());
-  camera_in_odom_.linear() = rotation_from_vector(turn_rad) * camera_in_odom_.linear();
-  camera_in_odom_.translation().z() = (camera_in_odom_.translation().z() - plane->z()) * up.z();
+  const Vec3 turn_rad = with_z(-*slope, 1).normalized().cross(Vec3::UnitZ());
+  transform(Eigen::Translation3d(camera_m) * rotation_from_vector(turn_rad) * Eigen::Translation3d(-camera_m));
   frames_levelled_ = std::min(frames_levelled_ + 1, 20);
-  const Vec3 in_pelvis_rad = pelvis_in_odom.linear().transpose() * turn_rad;
+  const Vec3 in_pelvis_rad = pelvis_rotation.transpose() * turn_rad;
   mount_correction_ = (rotation_from_vector(in_pelvis_rad / frames_levelled_) * mount_correction_).normalized();
+}
+
+// Either side will do, so that a top counts right up to its edges.
+bool CameraView::is_level(Eigen::Index pixel) const {
+  for (const int rows : {-kLevelSpanPx, kLevelSpanPx}) {
+    const Eigen::Index other = pixel + Eigen::Index{rows} * camera_.width;
+    if (other < 0 || other >= pixels() || !usable_[other]) continue;
+    const Vec3 span_m = point_m(other) - point_m(pixel);
+    if (std::abs(span_m.z()) < std::min(0.5 * span_m.head<2>().norm() + 0.005, 0.03)) return true;
+  }
+  return false;
+}
+
+bool CameraView::sees_through(const Vec3& point_m) const {
+  const std::optional<Eigen::Index> pixel = pixel_towards(point_m);
+  return pixel && this->point_m(*pixel).z() < point_m.z() - kOnSurfaceM;
+}
+
+// Looks towards a guess at the height, and takes the height of what it sees there as the next guess.
+Sighting CameraView::find_ground(const Vec2& place_m, double from_height_m) const {
+  Sighting sighting;
+  double height_m = from_height_m;
+  bool sinking = false;
+  for (int look = 0; look < 4; ++look) {
+    const std::optional<Eigen::Index> pixel = pixel_towards(with_z(place_m, height_m));
+    if (!pixel) break;
+    const double seen_m = point_m(*pixel).z();
+    const bool level = seen_m > from_height_m - 1 && is_level(*pixel);
+    if (level && std::abs(seen_m - height_m) < kOnSurfaceM) return {seen_m, pixel};
+    if (seen_m > height_m + kOnSurfaceM) {
+      if (seen_m > height_m + kMaxBumpM) break;  // Hidden behind something.
+      if (sinking) return {height_m, std::nullopt};
+    }
+    sighting.passed_through = sighting.passed_through || seen_m < from_height_m - kThroughM;
+    if (seen_m < from_height_m - 1) break;
+    sinking = level && seen_m < height_m;
+    height_m = seen_m;
+  }
+  return sighting;
 }
 
 std::optional<Eigen::Index> CameraView::pixel_towards(const Vec3& point_m) const {

@@ -1,4 +1,4 @@
-// One frame, placed in the odometry frame and levelled against the floor that it shows.
+// One frame, placed in the odometry frame and levelled against the level surfaces that it shows.
 #pragma once
 
 #include <optional>
@@ -8,8 +8,6 @@
 #include "robot/kinematics.hpp"
 
 namespace hazardctl {
-
-constexpr double kLevelWithinM = 0.028;  // A point this near the floor is part of it.
 
 struct Camera {
   int width = 0;
@@ -27,6 +25,13 @@ struct Percept {
   Layer<float> brightness;  // Its logarithm, on any scale.
 };
 
+// What one frame says of the ground at one place.
+struct Sighting {
+  std::optional<double> ground_m;
+  std::optional<Eigen::Index> pixel;  // That shows it; none in the shadow of a bump.
+  bool passed_through = false;        // The camera looks through where the ground was thought to be.
+};
+
 class CameraView {
  public:
   explicit CameraView(const Camera& camera);
@@ -34,19 +39,27 @@ class CameraView {
   // False where the frame shows too little to count as having looked, as from a covered camera.
   bool place(const Percept& percept, const BodyPose& pose);
 
-  void move(const Vec2& shift_m);
+  void move(const Vec3& shift_m);
 
-  const Pose3& camera_in_odom() const { return camera_in_odom_; }  // The floor is at z = 0.
+  // A camera that is turned on its mount sees the floor slide sideways, by `drift_m`, as the robot travels.
+  void learn_heading(const Vec2& travel_m, const Vec2& drift_m);
+  Vec3 mount_error_rad() const { return rotation_vector_rad(mount_correction_); }  // About the pelvis's axes.
+
+  const Pose3& camera_in_odom() const { return camera_in_odom_; }
   Eigen::Index pixels() const { return rays_.cols(); }
   bool usable(Eigen::Index pixel) const { return usable_[pixel]; }  // Has depth, and is not the robot itself.
   Vec3 point_m(Eigen::Index pixel) const { return points_m_.col(pixel).cast<double>(); }
 
   // The usable pixel that looks towards a point.
   std::optional<Eigen::Index> pixel_towards(const Vec3& point_m) const;
+  bool is_level(Eigen::Index pixel) const;  // Shows a top, and not a side.
+  bool sees_through(const Vec3& point_m) const;
+  Sighting find_ground(const Vec2& place_m, double from_height_m) const;
 
  private:
   void mask_robot(const BodyPose& pose);
-  void level(const Percept& percept, const Pose3& pelvis_in_odom);
+  void level(const Mat3& pelvis_rotation);
+  void transform(const Pose3& change);
 
   Camera camera_;
   Eigen::Matrix3Xf rays_;  // At a depth of 1 m.
@@ -56,6 +69,8 @@ class CameraView {
   Pose3 camera_in_odom_ = Pose3::Identity();
   Quat mount_correction_ = Quat::Identity();  // In the pelvis: the steady part of what levelling finds.
   int frames_levelled_ = 0;
+  double travelled_m_ = 0;
+  double usual_travel_m_ = 0;  // Ahead, from one frame to the next.
 };
 
 }  // namespace hazardctl

@@ -9,23 +9,34 @@ constexpr double kPatchAheadM = 0.65;
 constexpr int kMaxShiftCells = 7;
 constexpr double kMinOverlapCells = 1500;
 constexpr double kIndependentCells = 60;  // Neighbouring cells err together, so a patch is worth only this many.
+constexpr double kLevelWithinM = 0.035;
+constexpr float kDropContrast = 0.4F;
 constexpr double kNoOverlap = 1e3;
 
 }  // namespace
 
-DriftTracker::Patch DriftTracker::look_down(const CameraView& view, const Layer<float>& brightness) {
+DriftTracker::Patch DriftTracker::look_down(const CameraView& view, const Layer<float>& brightness, const GroundHeight& ground_m) {
   const Pose3& camera = view.camera_in_odom();
   const Vec2 centre_m = camera.translation().head<2>() + kPatchAheadM * camera.linear().col(2).head<2>().normalized();
   Patch patch{(centre_m / kPatchCellM).cast<int>().array() - kPatchCells / 2,
               Layer<float>::Zero(kPatchCells, kPatchCells), Layer<float>::Zero(kPatchCells, kPatchCells)};
+  Layer<float> through = patch.seen;
   for (int x = 0; x < kPatchCells; ++x) {
     for (int y = 0; y < kPatchCells; ++y) {
-      const auto pixel = view.pixel_towards(with_z((patch.first_cell.cast<double>() + Vec2(x, y)) * kPatchCellM, 0));
-      if (!pixel || std::abs(view.point_m(*pixel).z()) > kLevelWithinM) continue;
+      const Vec2 place_m = (patch.first_cell.cast<double>() + Vec2(x, y)) * kPatchCellM;
+      const double expected_m = ground_m(place_m);
+      const auto pixel = view.pixel_towards(with_z(place_m, expected_m));
+      if (!pixel) continue;
+      const double above_m = view.point_m(*pixel).z() - expected_m;
+      if (above_m < -kMaxBumpM) through(x, y) = 1;
+      if (std::abs(above_m) > kLevelWithinM) continue;
       patch.brightness(x, y) = brightness(*pixel);
       patch.seen(x, y) = 1;
     }
   }
+  // What shows through a gap shifts with the viewpoint, so the gap is painted plain: its outline stays put.
+  patch.brightness += through * (patch.brightness.sum() / std::max(patch.seen.sum(), 1.0F) - kDropContrast);
+  patch.seen += through;
   return patch;
 }
 
@@ -37,21 +48,16 @@ double DriftTracker::mismatch(const Patch& patch, const Eigen::Vector2i& shift_c
   const auto part = [&](const Layer<float>& layer, const Eigen::Array2i& from) {
     return layer.block(std::max(from.x(), 0), std::max(from.y(), 0), size.x(), size.y());
   };
-  const Layer<float> both = part(patch.seen, -offset) * part(last_.seen, offset);
+  const auto both = part(patch.seen, -offset) * part(last_.seen, offset);
   const double cells = both.sum();
   if (cells < kMinOverlapCells) return kNoOverlap;
   const Layer<float> difference = both * (part(patch.brightness, -offset) - part(last_.brightness, offset));
   return difference.square().sum() / cells - square(difference.sum() / cells) + 1e-7;
 }
 
-Vec2 DriftTracker::align(const CameraView& view, const Layer<float>& brightness, double leg_noise_m) {
+Vec2 DriftTracker::measure(const CameraView& view, const Layer<float>& brightness, double leg_noise_m, const GroundHeight& ground_m) {
   const int reach = std::min(static_cast<int>(3 * leg_noise_m / kPatchCellM), kMaxShiftCells);
-  if (reach == 0) {
-    *this = DriftTracker();
-    return Vec2::Zero();
-  }
-
-  Patch patch = look_down(view, brightness);
+  Patch patch = look_down(view, brightness, ground_m);
   Vec2 shift_m = Vec2::Zero();
   if (last_.seen.size() > 0) {
     // The mean of the posterior: along a plain floor or a stripe, that falls back on the legs.
@@ -70,7 +76,7 @@ Vec2 DriftTracker::align(const CameraView& view, const Layer<float>& brightness,
     if (weights.allFinite()) shift_m = shifts_m * weights / weights.sum();
   }
   last_ = std::move(patch);
-  last_shift_m_ = shift_m;
+  last_shift_m_.setZero();
   return shift_m;
 }
 

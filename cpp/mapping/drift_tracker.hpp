@@ -1,5 +1,7 @@
-// Measures the estimator's drift from one frame to the next, by the floor's own pattern.
+// Measures the estimator's drift from one frame to the next, by the floor's own pattern and edges.
 #pragma once
+
+#include <functional>
 
 #include "mapping/camera_view.hpp"
 
@@ -7,9 +9,11 @@ namespace hazardctl {
 
 class DriftTracker {
  public:
-  // How far `view` must move for its floor to lie where the last frame's did. The answer stays within what noisy legs
-  // can explain, so a robot with good encoders trusts them, whatever reflections on the floor suggest.
-  Vec2 align(const CameraView& view, const Layer<float>& brightness, double leg_noise_m);
+  using GroundHeight = std::function<double(const Vec2&)>;
+
+  // How far `view` must move for its floor to lie where the last frame's did, within what noisy legs can explain.
+  Vec2 measure(const CameraView& view, const Layer<float>& brightness, double leg_noise_m, const GroundHeight& ground_m);
+  void accept(const Vec2& shift_m) { last_shift_m_ = shift_m; }  // Says that the view was so moved.
 
  private:
   // The floor just ahead, seen from above.
@@ -19,7 +23,7 @@ class DriftTracker {
     Layer<float> seen;
   };
 
-  static Patch look_down(const CameraView& view, const Layer<float>& brightness);
+  static Patch look_down(const CameraView& view, const Layer<float>& brightness, const GroundHeight& ground_m);
   double mismatch(const Patch& patch, const Eigen::Vector2i& shift_cells) const;
 
   Patch last_;

@@ -6,17 +6,31 @@ namespace hazardctl {
 namespace {
 
 constexpr unsigned kSideCells = 512;
-constexpr double kMaxRangeM = 2.6;
+constexpr double kMaxRangeM = 2.5;
 constexpr int kRangeCells = static_cast<int>(kMaxRangeM / kCellM);
 constexpr double kMaxObstacleM = 1.4;  // The robot's height.
 constexpr float kKeptWeight = 0.8F;    // Of earlier views, at each new one; a hazard that has gone is soon forgotten.
-constexpr float kHazardAbove = 0.3F, kDoubtfulAbove = 0.08F;
+constexpr float kSameGroundM = 0.035F;
+constexpr double kTrustedLegNoiseM = 0.0033;  // Such legs beat the floor's pattern, which may be a reflection.
+constexpr int kHeightStride = 13;
 
 std::size_t slot(int x, int y) {
   return static_cast<unsigned>(x) % kSideCells * kSideCells + static_cast<unsigned>(y) % kSideCells;
 }
 
 int nearest_cell(double position_m) { return static_cast<int>(std::floor(position_m / kCellM + 0.5)); }
+
+// Like heights are averaged and unlike ones outvote each other, so that an edge stays sharp.
+void vote(FloorMap::Cell& cell, float ground_m, float weight) {
+  cell.votes *= kKeptWeight;
+  if (std::abs(ground_m - cell.ground_m) < kSameGroundM) {
+    cell.votes += weight;
+    cell.ground_m += weight / cell.votes * (ground_m - cell.ground_m);
+    return;
+  }
+  if (weight > cell.votes) cell.ground_m = ground_m;
+  cell.votes = std::max(std::abs(cell.votes - weight), 1e-4F);
+}
 
 }  // namespace
 
@@ -27,7 +41,7 @@ FloorMap::FloorMap(const Camera& camera)
   const int radius = nearest_cell(kArmingDiscM);
   for (int x = -radius; x <= radius; ++x) {
     for (int y = -radius; y <= radius; ++y) {
-      if (x * x + y * y <= radius * radius) claim(x, y).weight = 1e-4F;
+      if (x * x + y * y <= radius * radius) vote(claim(x, y), 0, 1e-4F);
     }
   }
 }
@@ -35,56 +49,98 @@ FloorMap::FloorMap(const Camera& camera)
 bool FloorMap::fuse(const Percept& percept) {
   std::optional<BodyPose> pose = history_.at(percept.capture_time_s);
   if (!pose || percept.capture_time_s <= newest_frame_s_) return false;
-  pose->pelvis_m.head<2>() += odom_in_map_m_;
+  pose->pelvis_m += odom_in_map_m_;
   if (!view_.place(percept, *pose)) return false;
   newest_frame_s_ = percept.capture_time_s;
-  const Vec2 drift_m = tracker_.align(view_, percept.brightness, pose->leg_noise_m);
-  view_.move(drift_m);
-  odom_in_map_m_ += drift_m;
+  align(percept, *pose);
 
   const Vec3 camera_m = view_.camera_in_odom().translation();
   const int first_x = nearest_cell(camera_m.x()) - kRangeCells;
   const int first_y = nearest_cell(camera_m.y()) - kRangeCells;
-  const Layer<float> tops_m = raised_tops_m(first_x, first_y);
-  for (int x = 0; x < tops_m.rows(); ++x) {
-    for (int y = 0; y < tops_m.cols(); ++y) {
-      const Vec3 floor_m = Vec3(first_x + x, first_y + y, 0) * kCellM;
-      const double range_m2 = (floor_m - camera_m).squaredNorm();
-      if (range_m2 > square(kMaxRangeM)) continue;
-
-      // Level ground is looked up from the cell's side: that leaves no gaps, and depth noise cannot move a stain.
-      float hazard = 1;
-      if (tops_m(x, y) == 0) {
-        const std::optional<Eigen::Index> pixel = view_.pixel_towards(floor_m);
-        if (!pixel) continue;
-        const double height_m = view_.point_m(*pixel).z();
-        if (height_m > kLevelWithinM) continue;  // Hidden behind something.
-        if (height_m > -1.5 * kLevelWithinM) hazard = std::clamp(percept.hazard(*pixel), 0.0F, 1.0F);
-      }
-
-      // Near views are sharper, and suffer least from a wrong heading.
-      const auto weight = static_cast<float>(1 / square(range_m2));
-      Cell& cell = claim(first_x + x, first_y + y);
-      cell.weight = kKeptWeight * cell.weight + weight;
-      cell.hazard += weight / cell.weight * (hazard - cell.hazard);
-      cell.top_m = std::max(tops_m(x, y), cell.top_m * (1 - 0.5F * weight / cell.weight));
-      cell.seen_s = percept.capture_time_s;
+  const Layer<float> highest_m = highest_points_m(first_x, first_y);
+  const Layer<float> highest_nearby_m = dilated(highest_m, 1);
+  const Vec2 ahead = view_.camera_in_odom().linear().col(2).head<2>().normalized();
+  for (int x = 0; x < highest_m.rows(); ++x) {
+    for (int y = 0; y < highest_m.cols(); ++y) {
+      const Vec2 offset_m = Vec2(x - kRangeCells, y - kRangeCells) * kCellM;
+      if (offset_m.dot(ahead) < 0 || offset_m.squaredNorm() > square(kMaxRangeM - 0.1)) continue;
+      look_at(first_x + x, first_y + y, highest_m(x, y), highest_nearby_m(x, y), percept);
     }
   }
   return true;
 }
 
-// The highest point of this frame over each cell in range; zero where none stands clear of the floor.
-Layer<float> FloorMap::raised_tops_m(int first_x, int first_y) const {
-  Layer<float> tops_m = Layer<float>::Zero(2 * kRangeCells + 1, 2 * kRangeCells + 1);
+// Moves the view on to the map: up or down by the ground that both know, and sideways by its pattern.
+void FloorMap::align(const Percept& percept, const BodyPose& pose) {
+  std::vector<double> errors_m;
+  for (Eigen::Index pixel = 0; pixel < view_.pixels(); pixel += kHeightStride) {
+    const Vec3 point_m = view_.point_m(pixel);
+    if (!view_.usable(pixel) || (point_m - pose.pelvis_m).head<2>().norm() > 1.3 || !view_.is_level(pixel)) continue;
+    const double error_m = find(point_m.head<2>()).ground_m - point_m.z();
+    if (std::abs(error_m) < 0.1) errors_m.push_back(error_m);
+  }
+  Vec3 shift_m = Vec3::Zero();
+  if (errors_m.size() >= 20) {
+    const auto middle = errors_m.begin() + static_cast<std::ptrdiff_t>(errors_m.size() / 2);
+    std::nth_element(errors_m.begin(), middle, errors_m.end());
+    shift_m.z() = *middle;
+  }
+  view_.move(shift_m);
+  odom_in_map_m_ += shift_m;
+  walkway_m_ = pose.ground_m + odom_in_map_m_.z();
+
+  const auto ground_m = [&](const Vec2& point_m) {
+    const float known_m = find(point_m).ground_m;
+    return known_m == kNoHeight ? walkway_m_ : known_m;
+  };
+  const Vec2 drift_m = tracker_.measure(view_, percept.brightness, std::max(pose.leg_noise_m, 0.004), ground_m);
+  view_.learn_heading(pose.pelvis_m.head<2>() - last_pelvis_m_, drift_m);
+  last_pelvis_m_ = pose.pelvis_m.head<2>();
+  if (pose.leg_noise_m < kTrustedLegNoiseM) return;
+  tracker_.accept(drift_m);
+  view_.move(with_z(drift_m, 0));
+  odom_in_map_m_.head<2>() += drift_m;
+  last_pelvis_m_ += drift_m;
+}
+
+Layer<float> FloorMap::highest_points_m(int first_x, int first_y) const {
+  Layer<float> highest_m = Layer<float>::Constant(2 * kRangeCells + 1, 2 * kRangeCells + 1, kNoHeight);
   for (Eigen::Index pixel = 0; pixel < view_.pixels(); ++pixel) {
     const Vec3 point_m = view_.point_m(pixel);
-    if (!view_.usable(pixel) || point_m.z() <= kLevelWithinM || point_m.z() > kMaxObstacleM) continue;
-    if ((point_m - view_.camera_in_odom().translation()).norm() > kMaxRangeM - kCellM) continue;
-    float& top_m = tops_m(nearest_cell(point_m.x()) - first_x, nearest_cell(point_m.y()) - first_y);
-    top_m = std::max(top_m, static_cast<float>(point_m.z()));
+    if (!view_.usable(pixel) || std::abs(point_m.z() - walkway_m_) > kMaxObstacleM) continue;
+    if ((point_m - view_.camera_in_odom().translation()).squaredNorm() > square(kMaxRangeM - kCellM)) continue;
+    float& cell_m = highest_m(nearest_cell(point_m.x()) - first_x, nearest_cell(point_m.y()) - first_y);
+    cell_m = std::max(cell_m, static_cast<float>(point_m.z()));
   }
-  return tops_m;
+  return highest_m;
+}
+
+// Ground is looked up from the cell's side: that leaves no gaps, and depth noise cannot move a stain or an edge.
+void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept) {
+  const Vec2 place_m = Vec2(x, y) * kCellM;
+  const float known_m = find(x, y).ground_m;
+  const float likely_m = std::max(highest_nearby_m, known_m);
+  const double start_m = likely_m == kNoHeight ? walkway_m_ : likely_m;
+  const Sighting sighting = view_.find_ground(place_m, start_m);
+  // Known ground that is only hidden now has not become a drop.
+  const bool is_drop = sighting.passed_through && !sighting.ground_m &&
+                       (known_m == kNoHeight || view_.sees_through(with_z(place_m, known_m)));
+  if (!sighting.ground_m && !is_drop && highest_m == kNoHeight) return;
+
+  // Near views are sharper, and suffer least from a wrong heading.
+  const Vec3 from_camera_m = with_z(place_m, start_m) - view_.camera_in_odom().translation();
+  const auto weight = static_cast<float>(1 / square(from_camera_m.squaredNorm()));
+  Cell& cell = claim(x, y);
+  cell.seen_s = percept.capture_time_s;
+  const auto ground_m = static_cast<float>(sighting.ground_m.value_or(kNoHeight));
+  if (sighting.ground_m || is_drop) vote(cell, ground_m, weight);
+  if (sighting.pixel || is_drop) {
+    const float hazard = sighting.pixel ? std::clamp(percept.hazard(*sighting.pixel), 0.0F, 1.0F) : 0;
+    cell.hazard_weight = kKeptWeight * cell.hazard_weight + weight;
+    cell.hazard += weight / cell.hazard_weight * (hazard - cell.hazard);
+  }
+  const float top_m = std::max(highest_m, ground_m);
+  cell.top_m = top_m == kNoHeight ? top_m : std::max(top_m, cell.top_m + 0.3F * (top_m - cell.top_m));
 }
 
 FloorMap::Cell FloorMap::find(int x, int y) const {
@@ -92,32 +148,27 @@ FloorMap::Cell FloorMap::find(int x, int y) const {
   return cell.x == x && cell.y == y ? cell : Cell{x, y};
 }
 
+FloorMap::Cell FloorMap::find(const Vec2& in_map_m) const {
+  return find(nearest_cell(in_map_m.x()), nearest_cell(in_map_m.y()));
+}
+
 FloorMap::Cell& FloorMap::claim(int x, int y) { return cells_[slot(x, y)] = find(x, y); }
 
-FloorMap::Cell FloorMap::at(const Vec2& point_m) const {
-  return find(nearest_cell(point_m.x() + odom_in_map_m_.x()), nearest_cell(point_m.y() + odom_in_map_m_.y()));
-}
-
-// One or two cells alone are noise: they are smaller than anything that the camera could make out.
-bool FloorMap::is_hazard(const Cell& cell) const {
-  if (cell.hazard <= kHazardAbove) return false;
-  int marked = 0;
-  for (int i = 0; i < 9; ++i) marked += find(cell.x + i / 3 - 1, cell.y + i % 3 - 1).hazard > kHazardAbove ? 1 : 0;
-  return marked >= 3;
-}
+FloorMap::Cell FloorMap::at(const Vec2& point_m) const { return find(point_m + odom_in_map_m_.head<2>()); }
 
 FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y) const {
-  FloorGrid grid{Layer<std::uint8_t>(cells_x, cells_y), Layer<float>::Zero(cells_x, cells_y),
-                 Layer<float>::Zero(cells_x, cells_y)};
+  const Layer<float> blank(cells_x, cells_y);
+  FloorEvidence evidence{blank, blank, blank, blank, static_cast<float>(walkway_m_)};
   for (int x = 0; x < cells_x; ++x) {
     for (int y = 0; y < cells_y; ++y) {
       const Cell cell = at(grid_in_odom.to_parent(Vec2(x, y) * kCellM));
-      grid.surface(x, y) = cell.weight > 0 ? kSafe : kUnseen;
-      if (cell.hazard > kDoubtfulAbove) grid.surface(x, y) = is_hazard(cell) ? kHazard : kDoubtful;
-      if (grid.surface(x, y) == kHazard) grid.top_m(x, y) = std::max(cell.top_m, kLeastTopM);
+      evidence.votes(x, y) = cell.votes;
+      evidence.ground_m(x, y) = cell.ground_m;
+      evidence.top_m(x, y) = cell.top_m;
+      evidence.hazard(x, y) = cell.hazard;
     }
   }
-  return grid;
+  return classify(evidence);
 }
 
 }  // namespace hazardctl

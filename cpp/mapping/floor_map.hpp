@@ -1,23 +1,26 @@
-// What the camera has seen of a level floor: height, hazard and age for each cell.
+// What the camera has seen of the floor: height, hazard and age for each cell.
 #pragma once
 
 #include <vector>
 
 #include "mapping/drift_tracker.hpp"
+#include "mapping/surfaces.hpp"
 
 namespace hazardctl {
 
 constexpr double kArmingDiscM = 0.6;  // The camera cannot see round the feet; this much counts as clear until it does.
 
-// Keeps the 12.8 m square round the robot, in fixed memory.
+// Keeps the 12.8 m square round the robot, in fixed memory. Heights count from the floor on which it was armed.
 class FloorMap {
  public:
   struct Cell {
     int x = 0;
     int y = 0;
-    float weight = 0;  // Zero where unseen.
-    float hazard = 0;  // From 0 to 1: what colour or depth says against stepping here.
-    float top_m = 0;   // The height of what stands here, by depth.
+    float votes = 0;             // For `ground_m`; zero where the ground is unseen.
+    float ground_m = kNoHeight;  // None over a drop.
+    float top_m = kNoHeight;     // Of the highest point in the cell, however thin.
+    float hazard = 0;            // From 0 to 1: what colour says against stepping here.
+    float hazard_weight = 0;
     double seen_s = 0;
   };
 
@@ -29,20 +32,25 @@ class FloorMap {
   // False, with the map unchanged, for a frame that shows nothing, is no newer than the last, or has no known pose.
   bool fuse(const Percept& percept);
   double newest_frame_s() const { return newest_frame_s_; }
+  Vec3 mount_error_rad() const { return view_.mount_error_rad(); }
 
   // Both in the odometry frame.
   Cell at(const Vec2& point_m) const;
   FloorGrid window(const Pose2& grid_in_odom, int cells_x, int cells_y) const;
 
  private:
+  Cell find(const Vec2& in_map_m) const;
   Cell find(int x, int y) const;
-  bool is_hazard(const Cell& cell) const;
   Cell& claim(int x, int y);
-  Layer<float> raised_tops_m(int first_x, int first_y) const;
+  void align(const Percept& percept, const BodyPose& pose);
+  Layer<float> highest_points_m(int first_x, int first_y) const;
+  void look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept);
 
   CameraView view_;
   DriftTracker tracker_;
-  Vec2 odom_in_map_m_ = Vec2::Zero();  // The cells stay with the floor while the odometry frame drifts over it.
+  Vec3 odom_in_map_m_ = Vec3::Zero();  // The cells stay with the floor while the odometry frame drifts over it.
+  double walkway_m_ = 0;               // Under the stance foot, at the newest frame.
+  Vec2 last_pelvis_m_ = Vec2::Zero();
   PoseHistory history_;
   std::vector<Cell> cells_;
   double newest_frame_s_;

@@ -9,13 +9,14 @@
 
 namespace hazardctl {
 
-// In the odometry frame, with heights counted from the ground under the stance foot.
+// In the odometry frame.
 struct BodyPose {
   double time_s = 0;
   Vec3 pelvis_m = Vec3::Zero();
   Quat orientation = Quat::Identity();
   JointVector q_rad = JointVector::Zero();
   double leg_noise_m = 0;
+  double ground_m = 0;  // Under the stance foot.
 };
 
 class PoseHistory {
@@ -37,7 +38,7 @@ class PoseHistory {
     const double part = (time_s - before.time_s) / (after->time_s - before.time_s);
     return BodyPose{time_s, before.pelvis_m + part * (after->pelvis_m - before.pelvis_m),
                     before.orientation.slerp(part, after->orientation),
-                    before.q_rad + part * (after->q_rad - before.q_rad), after->leg_noise_m};
+                    before.q_rad + part * (after->q_rad - before.q_rad), after->leg_noise_m, after->ground_m};
   }
 
  private:

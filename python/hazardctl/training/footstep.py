@@ -74,7 +74,8 @@ def train_footstep(out: Path, run_dir: Path, settings: FootstepSettings, on_prog
     out.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = run_dir / "checkpoint.pt"
     torch.manual_seed(settings.seed)
-    learner = Learner(_blank_observations(settings.robots), _core.ACTION_SIZE, _HORIZON)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    learner = Learner(_blank_observations(settings.robots), _core.ACTION_SIZE, _HORIZON, device)
     samples = _restore(learner, checkpoint) if checkpoint.exists() else 0
     on_progress(samples)
 
@@ -109,20 +110,21 @@ def _blank_observations(robots: int) -> TensorDict:
     return TensorDict({name: torch.zeros(robots, size) for name, size in sizes.items()}, [robots])
 
 
-def _observe(robots: _core.TraineeBatch) -> TensorDict:
+def _observe(robots: _core.TraineeBatch, device: str) -> TensorDict:
     groups = {"policy": torch.tensor(robots.observations), "privileged": torch.tensor(robots.privileged)}
-    return TensorDict(groups, [len(robots.rewards)])
+    return TensorDict(groups, [len(robots.rewards)], device=device)
 
 
 @torch.no_grad()
 def _collect(env: FootstepEnv, learner: Learner, tally: _Tally) -> TensorDict:
-    observations = _observe(env.robots)
+    device = learner.device
+    observations = _observe(env.robots, device)
     for _ in range(_HORIZON):
-        env.step(learner.ppo.act(observations).numpy())
-        observations, endings = _observe(env.robots), torch.tensor(env.robots.endings)
+        env.step(learner.ppo.act(observations).cpu().numpy())
+        observations, endings = _observe(env.robots, device), torch.tensor(env.robots.endings, device=device)
         ended = endings != int(_core.Ending.NONE)
         learner.record(
-            observations, torch.tensor(env.robots.rewards), ended, ended & (endings < int(_core.Ending.FALL))
+            observations, torch.tensor(env.robots.rewards, device=device), ended, ended & (endings < int(_core.Ending.FALL))
         )
         tally.add(env)
     return observations
@@ -154,7 +156,7 @@ def _add_inputs(state: dict[str, Any]) -> None:
 
 def _restore(learner: Learner, checkpoint: Path) -> int:
     try:
-        state = torch.load(checkpoint)
+        state = torch.load(checkpoint, map_location="cpu")
         if state["format_version"] == 1:
             _add_inputs(state)
         elif state["format_version"] != _CHECKPOINT_VERSION:

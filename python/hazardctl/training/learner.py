@@ -1,5 +1,7 @@
 """PPO from rsl-rl, with step sizes chosen for a small budget of samples."""
 
+from typing import Any
+
 import torch
 from rsl_rl.algorithms import PPO
 from rsl_rl.models import MLPModel
@@ -11,22 +13,47 @@ _HIDDEN = (256, 128, 128)
 _GAMMA = 0.985
 
 
+class _EluFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: torch.Tensor) -> torch.Tensor:
+        slopes = values.clamp(max=0).exp_()
+        ctx.save_for_backward(slopes)
+        return values.relu().add_(slopes).sub_(1)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        slopes: torch.Tensor = ctx.saved_tensors[0]
+        return gradients[0] * slopes
+
+
+class _Elu(torch.nn.Module):
+    """On a CPU, torch's own ELU takes a quarter of the update, since its expm1 is four times slower than exp."""
+
+    def forward(self, values: torch.Tensor) -> Any:
+        return _EluFunction.apply(values)
+
+
 class Learner:
     """An actor, a privileged critic, and their update."""
 
-    def __init__(self, observations: TensorDict, action_size: int, horizon: int) -> None:
+    def __init__(self, observations: TensorDict, action_size: int, horizon: int, device: str) -> None:
+        self.device = device
         noise = {"class_name": "GaussianDistribution", "init_std": 0.25, "std_type": "log", "std_range": (0.05, 0.5)}
-        self.actor = MLPModel(observations, _GROUPS, "actor", action_size, _HIDDEN, distribution_cfg=noise)
-        self.critic = MLPModel(observations, _GROUPS, "critic", 1, _HIDDEN)
+        self.actor = MLPModel(observations, _GROUPS, "actor", action_size, _HIDDEN, distribution_cfg=noise).to(device)
+        self.critic = MLPModel(observations, _GROUPS, "critic", 1, _HIDDEN).to(device)
+        for layers in (self.actor.mlp, self.critic.mlp):
+            for index in range(1, 2 * len(_HIDDEN), 2):
+                layers[index] = _Elu()
         with torch.no_grad():  # Start from the model-based reference alone.
             self.actor.mlp[-1].weight *= 0.05
             self.actor.mlp[-1].bias.zero_()
-        storage = RolloutStorage("rl", len(observations), horizon, observations, [action_size], "cpu")
-        settings = {"num_learning_epochs": 3, "num_mini_batches": 8, "gamma": _GAMMA, "lam": 0.92}
+        storage = RolloutStorage("rl", len(observations), horizon, observations, [action_size], device)
+        settings = {"num_learning_epochs": 2, "num_mini_batches": 12, "gamma": _GAMMA, "lam": 0.92}
         self.ppo = PPO(
             self.actor,
             self.critic,
             storage,
+            device=device,
             entropy_coef=0.0,
             schedule="fixed",
             use_clipped_value_loss=False,
