@@ -95,6 +95,10 @@ void bind_floor(py::module_& module) {
       .def(py::init())
       .def(py::init<FloorGrid, Pose2, Goal, double>(), py::arg("grid"), py::arg("grid_in_odom"), py::arg("goal"),
            py::arg("time_s"))
+      .def("sole_clearance_m",
+           [](const FloorSnapshot& floor, const Vec2& centre_m, const Vec2& forward) {
+             return floor.view({}).under_sole(centre_m, forward).clearance_m;
+           })
       .def_readonly("grid", &FloorSnapshot::grid)
       .def_readwrite("grid_in_odom", &FloorSnapshot::grid_in_odom)
       .def_readwrite("time_s", &FloorSnapshot::time_s);

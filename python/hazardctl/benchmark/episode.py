@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hazardctl import _core
+from hazardctl.benchmark.causes import Inquest
 from hazardctl.benchmark.methods import CAMERA_METHODS, FloorSource, floor_source, odom_in_world
 from hazardctl.runtime.policy_file import load_controller
 from hazardctl.runtime.start_sequence import StartSequence
@@ -16,12 +17,13 @@ from hazardctl.sim.robot import Scenario, SimulatedRobot
 from hazardctl.sim.robot_model import sole_position_m
 
 _STEPS_PER_UPDATE = 5
+_STEPS_PER_NOTE = 40
 _FOOT_SETTLES_S = 0.08
 
 
 @dataclass(frozen=True)
 class Episode:
-    """The verdict, how far each foot landed from the foothold planned at lift-off, and the estimator's last error."""
+    """The verdict, how far each foot landed from the foothold planned at lift-off, the estimator's last error, and why it failed."""
 
     seed: int
     verdict: Verdict
@@ -40,7 +42,7 @@ def run_episode(
     controller = load_controller(policy)
     robot = SimulatedRobot(scenario, visuals=method in CAMERA_METHODS)
     referee, start, landings = Referee(robot, scenario.course()), StartSequence(), _Landings(robot)
-    goal, verdict = _core.Goal.stand(), None
+    goal, verdict, inquest = _core.Goal.stand(), None, Inquest(robot)
     with closing(floor_source(method, scenario, robot)) as source:
         while verdict is None:
             targets = controller.tick(robot.sense(), _core.Request.STAND_UP, goal, source.floor)
@@ -49,14 +51,18 @@ def run_episode(
                 source.update(telemetry)
                 goal = start.goal(source.goal, telemetry)
                 landings.update(telemetry)
+                if robot.steps % _STEPS_PER_NOTE == 0:
+                    inquest.update(telemetry, source.floor)
                 if watch:
                     watch(robot, telemetry, source)
             robot.step(targets)
             verdict = referee.check()
             if telemetry.mode == _core.Mode.DAMPED and robot.released_s is None:
                 verdict = referee.verdict("fall")  # Only the support holds it up.
-    believed_m = scenario.start_pose().to_parent(controller.telemetry().pose.pelvis_m[:2])
-    return Episode(scenario.seed, verdict, landings.errors_m, float(np.linalg.norm(believed_m - robot.data.qpos[:2])))
+    telemetry = controller.telemetry()
+    drift_m = float(np.linalg.norm(scenario.start_pose().to_parent(telemetry.pose.pelvis_m[:2]) - robot.data.qpos[:2]))
+    cause = None if verdict.outcome == "success" else inquest.cause(verdict, telemetry, source.floor, drift_m)
+    return Episode(scenario.seed, verdict, landings.errors_m, drift_m, cause)
 
 
 class _Landings:

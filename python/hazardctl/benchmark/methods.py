@@ -12,7 +12,7 @@ from hazardctl.perception.percept import new_floor_map, perceive
 from hazardctl.sim.course import WIDTH_M
 from hazardctl.sim.robot import GOAL_XY_M, SPEED_MPS, Scenario, SimulatedRobot
 from hazardctl.sim.shutter import Darkroom, Shutter
-from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, ground_heights_m, hazard_tops_m
+from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, hazard_tops_m, true_grid
 
 METHODS = ("default", "true-map", "geometry-only", "blind")
 CAMERA_METHODS = ("default", "geometry-only")
@@ -107,9 +107,8 @@ class _Blind(_GivenMap):
 
 class _TrueMap(_GivenMap):
     def __init__(self, scenario: Scenario, robot: SimulatedRobot) -> None:
-        world, course = _core.Pose2((0.0, 0.0), 0.0), scenario.course()
-        grid = floor_grid(hazard_tops_m(course.hazards), ground_heights_m(course.blocks))
-        super().__init__(robot, grid, self._goal_in(world), world)
+        world = _core.Pose2((0.0, 0.0), 0.0)
+        super().__init__(robot, true_grid(scenario.course()), self._goal_in(world), world)
 
     @staticmethod
     def _goal_in(world: _core.Pose2) -> _core.Goal:

@@ -2,7 +2,7 @@
 
 from hazardctl import _core
 
-_SETTLE_S = 0.7  # To find its balance off the support, and to take a few looks at the floor.
+_SETTLE_S = 0.45  # To find its balance off the support, and to take a few looks at the floor.
 
 
 class StartSequence:

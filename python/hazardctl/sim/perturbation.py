@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 COMMAND_DELAY_S = (0.002, 0.006)
 PUSH_INTERVAL_S = (3.0, 7.0)
 _PUSH_MPS = 0.8
+_HARD_MPS = 0.25
 _PUSH_DURATION_S = 0.02  # Short, yet within what an accelerometer can report.
 
 
@@ -67,6 +68,8 @@ class Pushes:
         self._start_s = rng.uniform(*interval_s, len(scales))
         self._earliest_s = self._start_s.min()
         self._change_mps = self._draw(scales)
+        self.last_s = np.full(len(scales), -np.inf)
+        """When each robot was last shoved hard enough to need a step."""
 
     def apply(self, time_s: float, dt_s: float, qvel: Floats) -> None:
         """Add the part of any push that falls in the next `dt_s`."""
@@ -75,6 +78,7 @@ class Pushes:
         before, after = (np.clip((t - self._start_s) / _PUSH_DURATION_S, 0, 1) for t in (time_s, time_s + dt_s))
         qvel[:, :2] += (after - before)[:, None] * self._change_mps
         done = after == 1
+        self.last_s[done & (np.linalg.norm(self._change_mps, axis=1) > _HARD_MPS)] = time_s
         self._start_s[done] += self._rng.uniform(*self._interval_s, done.sum())
         self._change_mps[done] = self._draw(self._scales[done])
         self._earliest_s = self._start_s.min()

@@ -100,7 +100,7 @@ class SimulatedRobot:
         model.actuator_gainprm[:, 0] = 1
         self._motor_factor = dynamics.motor_factor[0]
         self._gain_factors = np.vstack([dynamics.kp_factor, dynamics.kd_factor]) * self._motor_factor
-        self._pushes = Pushes(rng, scales)
+        self.pushes = Pushes(rng, scales)
         self._sensors = _core.Sensors(scenario.perturb, int(rng.integers(2**63)))
         self._in_flight = deque([np.zeros((5, model.nu))] * round(dynamics.delay_s[0] / STEP_S))
         self._stiff_steps = 0
@@ -126,7 +126,7 @@ class SimulatedRobot:
         self.data.ctrl[:] = gains[0] * due[0] + gains[1] * due[1] + self._motor_factor * due[2]
         self.model.actuator_biasprm[:, 1:3] = -gains.T
         if self.released_s is not None:
-            self._pushes.apply(self.time_s - self.released_s, STEP_S, self.data.qvel[None])
+            self.pushes.apply(self.time_s - self.released_s, STEP_S, self.data.qvel[None])
         else:
             self._stiff_steps = self._stiff_steps + 1 if gains[0].any() else 0
             if self._stiff_steps * STEP_S >= _SUPPORT_FOR_S:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
-from hazardctl.sim.course import LENGTH_M, Hazard
+from hazardctl.sim.course import LENGTH_M, Course, Hazard
 from hazardctl.sim.terrain import PIT_DEPTH_M, Blocks
 
 GRID_ORIGIN_XY_M = (-1.2, -1.4)
@@ -44,6 +44,11 @@ def ground_heights_m(blocks: Blocks) -> NDArray[np.float32]:
         is_pit = top_m == -PIT_DEPTH_M and max(far_m - near_m, left_m - right_m) < 1
         ground_m[x0:x1, y0:y1] = np.nan if is_pit else top_m
     return ground_m
+
+
+def true_grid(course: Course) -> _core.FloorGrid:
+    """The whole course."""
+    return floor_grid(hazard_tops_m(course.hazards), ground_heights_m(course.blocks))
 
 
 def floor_grid(tops_m: NDArray[np.float32], ground_m: NDArray[np.float32] | None = None) -> _core.FloorGrid:
