@@ -44,17 +44,22 @@ def footstep(
 def hazards(
     run_dir: RunDir = Path("runs/hazards"),
     out: Out = None,
-    scenes: Annotated[int, typer.Option(min=1, help="Floors to render; each takes 3 MB of disk.")] = 1000,
+    scenes: Annotated[int, typer.Option(min=1, help="Courses to render; each takes 3 MB of disk.")] = 1000,
     steps: Annotated[int, typer.Option(min=1, help="Updates of the head.")] = 8000,
     seed: Seed = 0,
     workers: Annotated[int, typer.Option(min=1, max=256, help="Processes that render.")] = options.CORES,
+    start_from: Annotated[Path | None, typer.Option(help="A hazard model to fine-tune.")] = None,
 ) -> None:
     """Train the hazard model on randomised renders, and score it on appearances that it has not seen."""
     _require("torch")
     from hazardctl.training.hazards import train_hazards
 
     out = out or run_dir / "hazards.onnx"
-    for scores in train_hazards(out, run_dir, scenes, steps, seed, workers):
+    with progress("Training", 100, "%") as show:
+        results = train_hazards(
+            out, run_dir, scenes, steps, seed, workers, start_from=start_from, on_progress=lambda done: show(100 * done)
+        )
+    for scores in results:
         print(json.dumps(asdict(scores)))
     print(f"Wrote {out}")
 

@@ -22,6 +22,8 @@ FEATURE_SHAPE = (IMAGE_SHAPE[0] // PATCH_PX, IMAGE_SHAPE[1] // PATCH_PX, CHANNEL
 _WIDTHS = (16, 32, 48, 64)
 # Keeps the logarithm from amplifying noise in the dark.
 _BLACK_LEVEL = 12.0
+# A missed stain ends a walk and a false one costs a detour, so the exported model triples the odds.
+_CAUTION_LOGIT = 1.1
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -97,7 +99,7 @@ class _Probability(nn.Module):
         self.head = head
 
     def forward(self, rgb: Tensor, features: Tensor) -> Tensor:
-        return torch.sigmoid(self.head(rgb[None], features[None]))[0]
+        return torch.sigmoid(self.head(rgb[None], features[None]) + _CAUTION_LOGIT)[0]
 
 
 def export_head(head: HazardHead, path: Path) -> None:

@@ -18,7 +18,7 @@ from hazardctl.sim.ground import FLOOR_GEOM, ground_geoms
 from hazardctl.sim.scene import add_course, hazard_of_geom
 from hazardctl.sim.terrain import nearest_top_m, walkway
 
-# Values in `View.hazard` besides a hazard's index. Walls, pits and the floor below are ground too: depth tells those apart.
+# Values in `View.hazard` besides a hazard's index. Walls, pits and the floor below count as ground.
 GROUND = -1
 UNLABELLED = -2
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import math
 import pickle
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from torch import Tensor
 from torch.nn import functional
 
@@ -19,15 +20,22 @@ from hazardctl.perception.hazard_model import HazardModel
 from hazardctl.training.hazard_data import Samples, load_shards, render_shards
 from hazardctl.training.hazard_head import HazardHead, export_head
 from hazardctl.training.hazard_scores import Scores, score_model
+from hazardctl.training.hazard_start import Layer, adopt, read_convolutions
 from hazardctl.training.muon import Muon
 
 BATCH = 8
 SCORED_SCALES = (0.0, 1.0)
+# Terrains without hazards only show false alarms, for which fewer courses do.
+SCORED_SHARES = {"flat": 1.0, "uneven": 0.5, "stairs": 0.2, "stakes": 0.2, "stonebridge": 0.2}
 
 _KERNEL_RATE = 0.01
 _OTHER_RATE = 0.004
 _WARM_UP_STEPS = 50
 _CHECKPOINT_STEPS = 250
+_TUNING_RATE_SHARE = 0.6
+_ADOPTION_BATCHES = 8
+# Roughly what each takes, against an update, so that progress moves evenly in time.
+_SCENE_COST, _COURSE_COST = 5, 8
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class _Recipe:
     scenes: int
     steps: int
     seed: int
+    start_sha256: str | None
 
 
 def train_hazards(
@@ -47,10 +56,13 @@ def train_hazards(
     seed: int = 0,
     workers: int = 2,
     scored_courses: int = 40,
+    start_from: Path | None = None,
+    on_progress: Callable[[float], None] = lambda _: None,
 ) -> list[Scores]:
-    """Render `scenes` floors, train on them, write the head to `out`, and score it on held-out appearances.
+    """Render `scenes` courses, train on them, write the head to `out`, and score it on held-out appearances.
 
     Renders and checkpoints stay in `run_dir`; the same call again carries on from them. `workers` processes render.
+    `start_from` is a model to fine-tune. `on_progress` is given the share of the work that is done.
     """
     limits = (("scenes", scenes, 1), ("steps", steps, 1), ("seed", seed, 0), ("workers", workers, 1))
     for name, value, least in (*limits, ("scored_courses", scored_courses, 0)):
@@ -63,24 +75,38 @@ def train_hazards(
         out.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make folder {error.filename}: {error.strerror}; choose another") from error
-    trainer = _Trainer(_Recipe(scenes, steps, seed), run_dir / "checkpoint.pt")
+    start = None if start_from is None else read_convolutions(start_from)
+    start_sha256 = None if start_from is None else hashlib.sha256(start_from.read_bytes()).hexdigest()
+    trainer = _Trainer(_Recipe(scenes, steps, seed, start_sha256), start, run_dir / "checkpoint.pt")
+    scored = [
+        (terrain, scale, math.ceil(share * scored_courses))
+        for terrain, share in SCORED_SHARES.items()
+        for scale in SCORED_SCALES
+        if scored_courses
+    ]
+    total = _SCENE_COST * scenes + steps + _COURSE_COST * sum(courses for *_, courses in scored)
 
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True)) as progress:
-        task = progress.add_task("Rendering", total=scenes)
-        for rendered in render_shards(run_dir / "views", scenes, seed, workers):
-            progress.advance(task, rendered)
-        trainer.run(load_shards(run_dir / "views", scenes, seed), progress, run_dir / "loss.jsonl")
-        export_head(trainer.head, out)
-        scales = progress.track(SCORED_SCALES, description="Scoring") if scored_courses else ()
-        scores = [score_model(HazardModel(out), scale, scored_courses) for scale in scales]
+    done = 0
+    for rendered in render_shards(run_dir / "views", scenes, seed, workers):
+        done += _SCENE_COST * rendered
+        on_progress(done / total)
+    for step in trainer.run(load_shards(run_dir / "views", scenes, seed), run_dir / "loss.jsonl"):
+        on_progress((done + step) / total)
+    done += steps
+    export_head(trainer.head, out)
+    scores = []
+    for terrain, scale, courses in scored:
+        scores.append(score_model(HazardModel(out), terrain, scale, courses))
+        done += _COURSE_COST * courses
+        on_progress(done / total)
     (run_dir / "scores.json").write_text(json.dumps([asdict(score) for score in scores], indent=2))
     return scores
 
 
 class _Trainer:
-    def __init__(self, recipe: _Recipe, checkpoint: Path) -> None:
+    def __init__(self, recipe: _Recipe, start: list[Layer] | None, checkpoint: Path) -> None:
         self._recipe = recipe
+        self._start = start
         self._checkpoint = checkpoint
         self._step = 0
         torch.manual_seed(recipe.seed)
@@ -91,26 +117,30 @@ class _Trainer:
         if checkpoint.exists():
             self._resume()
 
-    def run(self, samples: Samples, progress: Progress, log: Path) -> None:
-        task = progress.add_task("Training", total=self._recipe.steps, completed=self._step)
+    def run(self, samples: Samples, log: Path) -> Iterator[int]:
+        """Train to the end, yielding the number of steps done after each."""
         losses = []
         # Layers this small gain little from more threads, and one thread sums in the same order on any machine.
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
+            if self._start and self._step == 0:
+                batches = [_batch(samples, step, self._recipe.seed)[:2] for step in range(_ADOPTION_BATCHES)]
+                adopt(self.head, self._start, *map(torch.cat, zip(*batches, strict=True)))
             while self._step < self._recipe.steps:
                 losses.append(self._update(*_batch(samples, self._step, self._recipe.seed)))
-                progress.update(task, completed=self._step, description=f"Training, loss {np.mean(losses):.4f}")
                 if self._step % _CHECKPOINT_STEPS == 0 or self._step == self._recipe.steps:
                     self._save()
                     with log.open("a") as file:
                         print(json.dumps({"step": self._step, "loss": float(np.mean(losses))}), file=file)
                     losses.clear()
+                yield self._step
         finally:
             torch.set_num_threads(threads)
 
     def _update(self, rgb: Tensor, features: Tensor, hazard: Tensor, weight: Tensor) -> float:
         share = min((self._step + 1) / _WARM_UP_STEPS, 1.0, 1.5 * (1 - self._step / self._recipe.steps))
+        share *= _TUNING_RATE_SHARE if self._start else 1.0
         loss = functional.binary_cross_entropy_with_logits(self.head(rgb, features), hazard, weight)
         self.head.zero_grad()
         torch.autograd.backward(loss)

@@ -17,12 +17,17 @@ def model():
     return HazardModel()
 
 
-@pytest.mark.parametrize("scale", [0.0, 1.0])
-def test_the_shipped_model_finds_held_out_hazards(model, scale):
-    scores = score_model(model, scale, courses=3)
+@pytest.mark.parametrize(("terrain", "scale"), [("flat", 0.0), ("uneven", 1.0)])
+def test_the_shipped_model_finds_held_out_hazards(model, terrain, scale):
+    scores = score_model(model, terrain, scale, courses=3)
     assert sum(scores.found.values()) >= 0.88 * sum(scores.hazards.values()) > 35
     assert min(scores.pixel_recall.values()) > 0.7
-    assert max(scores.false_area_m2) < 0.1
+    assert max(scores.false_area_m2) < 0.12
+
+
+@pytest.mark.parametrize("terrain", ["stairs", "stakes", "stonebridge"])
+def test_the_shipped_model_takes_no_terrain_for_a_hazard(model, terrain):
+    assert score_model(model, terrain, 0.0, courses=1).false_area_m2[0] < 0.05
 
 
 def test_a_stain_is_outlined_in_an_image_of_any_size(model):

@@ -1,13 +1,17 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 pytest.importorskip("torch")
 
+import torch
+
 from hazardctl.errors import InputError
-from hazardctl.perception.hazard_model import HazardModel
-from hazardctl.training import hazard_data, hazards
+from hazardctl.model_files import shipped_model
+from hazardctl.perception.hazard_model import SHIPPED_NAME, HazardModel
+from hazardctl.training import hazard_data, hazard_head, hazard_start, hazards
 
 SETTINGS = {"scenes": 1, "steps": 12, "workers": 1, "scored_courses": 0}
 
@@ -20,7 +24,10 @@ def quick_steps(monkeypatch):
 
 
 def test_training_learns_and_an_interrupted_run_ends_with_the_same_model(tmp_path, monkeypatch):
-    hazards.train_hazards(tmp_path / "whole.onnx", tmp_path / "whole", **SETTINGS)
+    shares = []
+    hazards.train_hazards(tmp_path / "whole.onnx", tmp_path / "whole", **SETTINGS, on_progress=shares.append)
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1]) == (0, 1)
     losses = [json.loads(line)["loss"] for line in (tmp_path / "whole" / "loss.jsonl").read_text().splitlines()]
     assert losses[-1] < 0.9 * losses[0]
     HazardModel(tmp_path / "whole.onnx")
@@ -43,6 +50,23 @@ def test_training_learns_and_an_interrupted_run_ends_with_the_same_model(tmp_pat
 
     with pytest.raises(InputError, match="belongs to a run with"):
         hazards.train_hazards(tmp_path / "parts.onnx", tmp_path / "parts", **{**SETTINGS, "seed": 1})
+
+
+def test_fine_tuning_starts_where_the_shipped_model_is(tmp_path):
+    list(hazard_data.render_shards(tmp_path, 1, 0, 1))
+    samples, head = hazard_data.load_shards(tmp_path, 1, 0), hazard_head.HazardHead()
+    images = torch.from_numpy(samples["rgb"]), torch.from_numpy(samples["features"]).float()
+    hazard_start.adopt(head, hazard_start.read_convolutions(shipped_model(SHIPPED_NAME)), *images)
+    adopted, shipped = torch.sigmoid(head(*images)).detach().numpy(), HazardModel()
+    assert np.corrcoef(adopted.ravel(), np.ravel([shipped(rgb) for rgb in samples["rgb"]]))[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("name", ["missing.onnx", "text.onnx", "footstep.onnx"])
+def test_only_a_hazard_model_can_be_fine_tuned(tmp_path, name):
+    (tmp_path / "text.onnx").write_text("not a model")
+    shutil.copy(shipped_model("footstep.onnx"), tmp_path)
+    with pytest.raises(InputError, match=f"{name} is missing, damaged or not a hazard model"):
+        hazards.train_hazards(tmp_path / "out.onnx", tmp_path, **SETTINGS, start_from=tmp_path / name)
 
 
 def test_training_never_uses_a_held_out_seed(tmp_path):
