@@ -29,9 +29,13 @@ Layer<float> share_nearby(const Layer<float>& marked, int reach_cells) {
 struct Choices {
   explicit Choices(int cells) : cost(Row::Constant(cells, kUnreachable)), move(Row::Zero(cells)) {}
 
-  void offer(int y, float offered_cost, float offered_move) {
-    move[y] += static_cast<float>(offered_cost < cost[y]) * (offered_move - move[y]);  // No branch, so it vectorises.
-    cost[y] = std::min(offered_cost, cost[y]);
+  // For the cells from `first` on.
+  void offer(const Row& costs, int first, int count, int offered_move) {
+    auto least = cost.segment(first, count);
+    auto chosen = move.segment(first, count);
+    // One where the offer is better and else zero, with no branch, so that it vectorises.
+    chosen += ((least - costs.head(count)) * 1e12F).max(0.0F).min(1.0F) * (static_cast<float>(offered_move) - chosen);
+    least = least.cwiseMin(costs.head(count));
   }
 
   Row cost;
@@ -45,14 +49,17 @@ Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const
   Row landing_m(lanes);
   for (int y = 0; y < lanes; ++y) landing_m[y] = ground_m(x + static_cast<int>(by_lane.move[y]), y);
   Choices best(lanes);
+  Row costs(lanes);
   for (int width = kMinWidthCells; width <= kMaxWidthCells; ++width) {
     const auto stride = static_cast<float>(width_cost(width * kCellM, kStepWidthM));
     const int shift = across * width;
-    for (int y = std::max(0, -shift); y < std::min(lanes, lanes - shift); ++y) {
-      const float climb = rise_cost(landing_m[y + shift] - ground_m(x, y), 0.0F);
-      best.offer(y, stride + by_lane.cost[y + shift] + climb + exposure(x, y + shift / 2),
-                 static_cast<float>(shift));
-    }
+    const int first = std::max(0, -shift);
+    const int count = lanes - width;
+    if (count <= 0) break;
+    costs.head(count) = stride + by_lane.cost.segment(first + shift, count) +
+                        exposure.row(x).segment(first + shift / 2, count) +
+                        rise_costs(landing_m.segment(first + shift, count) - ground_m.row(x).segment(first, count), 0);
+    best.offer(costs, first, count, shift);
   }
   return best;
 }
@@ -104,6 +111,7 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
     }
   };
   Row swing(ny);
+  Row costs(ny);
   for (int x = nx - 1; x >= 0; --x) {
     for (const int stance : {kLeft, kRight}) {
       const int swing_start = std::max(0, x - kSwingStartCells);
@@ -111,13 +119,11 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
       Choices by_lane(ny);
       for (int length = 1; length <= kMaxStepCells; ++length) {
         swing = swing.max(passing.row(std::max(0, x + length - kSwingEndCells)));
-        const auto length_m = static_cast<float>(length * kCellM);
+        const double length_m = length * kCellM;
         const auto stride = static_cast<float>(length_cost(length_m, speed_mps * kStepDurationS));
         const Layer<float>& arrive = onward[1 - stance][length >= kLongStepCells ? 1 : 0];
-        for (int y = 0; y < ny; ++y) {
-          const float climb = rise_cost(ground_m(x + length, y) - ground_m(x, y), length_m);
-          by_lane.offer(y, stride + swing[y] + climb + arrive(x + length, y), static_cast<float>(length));
-        }
+        costs = stride + swing + arrive.row(x + length) + rise_costs(ground_m.row(x + length) - ground_m.row(x), length_m);
+        by_lane.offer(costs, 0, ny, length);
         if (length == kShortStepCells) settle(x, stance, 1, by_lane);
       }
       settle(x, stance, 0, by_lane);

@@ -27,11 +27,16 @@ inline double width_cost(double width_m, double wanted_m) {
          40 * std::max(0.0, kMinWidthCells * kCellM - width_m);
 }
 
-template <class Real>
-Real rise_cost(Real rise_m, Real length_m) {
-  const Real size_m = std::abs(rise_m);
-  return Real{400} * std::max(Real{0}, size_m - Real(kMaxBumpM)) * std::max(Real{0}, length_m - Real(0.35)) +
-         (size_m > Real(kMaxRiseM) ? Real(kHazardCost) : Real{0});
+// For an array of rises, without branches so that it vectorises.
+template <class Rises>
+auto rise_costs(const Rises& rises_m, double length_m) {
+  const auto long_and_high = static_cast<float>(400 * std::max(0.0, length_m - 0.35));
+  return long_and_high * (rises_m.abs() - static_cast<float>(kMaxBumpM)).max(0.0F) +
+         (1e5F * (rises_m.abs() - static_cast<float>(kMaxRiseM))).max(0.0F).min(static_cast<float>(kHazardCost));
+}
+
+inline double rise_cost(double rise_m, double length_m) {
+  return rise_costs(Eigen::Array<float, 1, 1>(static_cast<float>(rise_m)), length_m)(0);
 }
 
 // `sole` is `field.under_sole(centre_m, forward)`, which callers already hold.

@@ -101,9 +101,7 @@ void CameraView::mask_robot(const BodyPose& pose) {
   mount.linear() = mount_correction_ * mount.linear();
   const Pose3 camera_from_pelvis = mount.inverse();
   const double half_view_rad = std::acos(directions_.col(2).minCoeff());
-  const Eigen::ArrayXf ranges_m = points_m_.colwise().norm();
-  Layer<bool> robot = Layer<bool>::Zero(camera_.height, camera_.width);
-  Eigen::Map<Eigen::Array<bool, Eigen::Dynamic, 1>> is_robot(robot.data(), pixels());
+  Layer<float> robot = Layer<float>::Zero(camera_.height, camera_.width);
   for (const g1::Capsule& capsule : g1::kCapsuleTable) {
     const Vec3 from_m = camera_from_pelvis * (links[capsule.link] * to_vec3(capsule.from_m));
     const Vec3 to_m = camera_from_pelvis * (links[capsule.link] * to_vec3(capsule.to_m));
@@ -114,24 +112,17 @@ void CameraView::mask_robot(const BodyPose& pose) {
       const Vec3 direction = centre_m.normalized();
       if (direction.z() <= 0 || std::acos(direction.z()) - radius_rad - kNearLinkRad > half_view_rad) continue;
       const Eigen::ArrayXf cosines = directions_ * direction.cast<float>();
-      const auto within = [&](double margin_rad) {
-        return cosines > static_cast<float>(std::cos(radius_rad + margin_rad));
-      };
-      const auto as_near = usable_ && ranges_m < static_cast<float>(centre_m.norm() + 0.03);
-      is_robot = is_robot || within(kOnLinkRad) || (within(kNearLinkRad) && as_near);
+      const double on_link = std::cos(radius_rad + kOnLinkRad);
+      const double near_link = std::cos(radius_rad + kNearLinkRad);
+      const double as_near_m = centre_m.norm() + 0.03;
+      for (Eigen::Index pixel = 0; pixel < cosines.size(); ++pixel) {
+        if (cosines[pixel] <= near_link) continue;
+        if (cosines[pixel] > on_link || (usable_[pixel] && points_m_.col(pixel).norm() < as_near_m)) robot(pixel) = 1;
+      }
     }
   }
   // The hazard model's outline spills a little over a link's edge.
-  for (int i = 0; i < kSpillPx; ++i) {
-    const Layer<bool> before = robot;
-    const Eigen::Index rows = robot.rows() - 1;
-    const Eigen::Index columns = robot.cols() - 1;
-    robot.topRows(rows) = robot.topRows(rows) || before.bottomRows(rows);
-    robot.bottomRows(rows) = robot.bottomRows(rows) || before.topRows(rows);
-    robot.leftCols(columns) = robot.leftCols(columns) || before.rightCols(columns);
-    robot.rightCols(columns) = robot.rightCols(columns) || before.leftCols(columns);
-  }
-  usable_ = usable_ && !is_robot;
+  usable_ = usable_ && dilated(std::move(robot), kSpillPx).reshaped<Eigen::RowMajor>() == 0;
 }
 
 // Floors, treads and stones are level, which makes them the best measure of the camera's tilt: it cancels both the
