@@ -66,8 +66,10 @@ bool Controller::take_state(const Inputs& inputs) {
   if (mode_ != Mode::kDamped && (inputs.silence_s > kMaxSilenceS || bad_states_ > kMaxBadStates)) {
     damp(Hold::kStateLost);
   }
-  if (fresh) state_ = inputs.state;
-  return fresh;
+  if (!fresh) return false;
+  state_ = inputs.state;
+  joint_filter_.apply(state_, command_);
+  return true;
 }
 
 void Controller::stand_up() {

@@ -52,7 +52,7 @@ class Controller {
   Hold hold() const { return hold_; }
   bool balancing() const { return mode_ == Mode::kStanding || mode_ == Mode::kWalking; }
   bool ran_policy() const { return ran_policy_; }
-  const RobotState& state() const { return state_; }  // The last sound one.
+  const RobotState& state() const { return state_; }  // The last sound one, with its legs filtered.
   const Estimate& estimate() const { return estimator_.estimate(); }
   const Walker& walker() const { return walker_; }
 
@@ -64,6 +64,7 @@ class Controller {
 
   std::shared_ptr<Inference> policy_;
   double stand_up_duration_s_;
+  JointFilter joint_filter_;
   Estimator estimator_;
   Walker walker_;
   Mode mode_ = Mode::kDamped;

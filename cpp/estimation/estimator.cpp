@@ -5,11 +5,11 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kTiltTimeConstantS = 0.1;
-constexpr double kAccelerationNoise = 8e-3;  // m^2/s^3
+constexpr double kTiltTimeConstantS = 0.1;  // Sets the gyro's noise from that of the reported tilt.
+constexpr double kAccelerationNoise = 3e-3;  // m^2/s^3
 constexpr double kBiasNoise = 5e-5;          // m^2/s^5
-constexpr double kLegNoise = 2e-5;           // m^2 s
-constexpr double kPlantedFootNoise = 1e-5;   // m^2/s
+constexpr double kLegNoise = 2e-6;           // m^2 s
+constexpr double kPlantedFootNoise = 3e-5;   // m^2/s
 constexpr double kFreeFootNoise = 1.0;       // m^2/s
 
 constexpr double kContactLoadN = 80;
@@ -41,7 +41,9 @@ void Estimator::reset(const RobotState& state, const JointVector& upper_body_q_r
     mean_.row(kFirstFoot + side) = pelvis_m + orientation_ * legs[side].sole_m;
     contact_for_s_[side] = kContactSettleS;
   }
-  covariance_.diagonal() << 0, 1e-3, 3e-3, 1e-3, 1e-3;
+  covariances_.fill(Eigen::Matrix<double, kRows, 1>(0, 1e-3, 3e-3, 0, 1e-3, 1e-3).asDiagonal());
+  covariances_[0](kTilt, kTilt) = 1e-3;
+  last_reported_ = reported;
   publish(legs);
 }
 
@@ -53,18 +55,29 @@ void Estimator::update(const RobotState& state) {
   update_orientation(state, dt_s);
   const auto legs = both_legs(state);
   update_contacts(state, legs, dt_s);
-  predict(estimate_.pelvis_rotation * state.accelerometer_mps2 - kGravityMps2 * Vec3::UnitZ(), dt_s);
+  predict(estimate_.pelvis_rotation * state.accelerometer_mps2, dt_s);
+  const Vec3 reported_up = odom_from_imu_world_ * state.imu_orientation.normalized() * (orientation_.conjugate() * Vec3::UnitZ());
+  fuse(Eigen::Matrix<double, kRows, 1>::Unit(kTilt), false, reported_up, (tilt_jitter_.density_rad2s() + 1e-9) / dt_s);
   for (const int side : {kLeft, kRight}) correct(side, legs[side], dt_s);
+
+  const Vec3 turn_rad = Vec3::UnitZ().cross(mean_.row(kTilt).transpose());
+  orientation_ = (rotation_from_vector(turn_rad) * orientation_).normalized();
+  estimate_.pelvis_rotation = orientation_.toRotationMatrix();
+  mean_.row(kTilt).setZero();
   publish(legs);
 }
 
 void Estimator::update_orientation(const RobotState& state, double dt_s) {
-  orientation_ *= rotation_from_vector((state.gyro_radps + last_gyro_radps_) * dt_s / 2);
+  const Vec3 turn_rad = (state.gyro_radps + last_gyro_radps_) * dt_s / 2;
   last_gyro_radps_ = state.gyro_radps;
-  // The gyro smooths the reported tilt. The reported yaw is an integral already, and is taken as it comes.
-  Vec3 error_rad = rotation_vector_rad(odom_from_imu_world_ * state.imu_orientation * orientation_.conjugate());
-  error_rad.head<2>() *= dt_s / kTiltTimeConstantS;
-  orientation_ = (rotation_from_vector(error_rad) * orientation_).normalized();
+  const Quat reported = state.imu_orientation.normalized();
+  tilt_jitter_.add((rotation_vector_rad(last_reported_.conjugate() * reported) - turn_rad).head<2>().squaredNorm() / 2, dt_s);
+  last_reported_ = reported;
+
+  // The reported yaw is an integral already, and is taken as it comes.
+  orientation_ *= rotation_from_vector(turn_rad);
+  const double yaw_error_rad = rotation_vector_rad(odom_from_imu_world_ * reported * orientation_.conjugate()).z();
+  orientation_ = (rotation_from_vector(yaw_error_rad * Vec3::UnitZ()) * orientation_).normalized();
   estimate_.pelvis_rotation = orientation_.toRotationMatrix();
 }
 
@@ -88,29 +101,44 @@ void Estimator::update_contacts(const RobotState& state, const std::array<LegPos
   }
 }
 
-void Estimator::predict(const Vec3& acceleration_mps2, double dt_s) {
-  Covariance transition = Covariance::Identity();
-  transition(kPosition, kVelocity) = dt_s;
-  transition(kVelocity, kBias) = -dt_s;
-  mean_.row(kVelocity) += (acceleration_mps2.transpose() - mean_.row(kBias)) * dt_s;
+void Estimator::predict(const Vec3& specific_force_mps2, double dt_s) {
+  mean_.row(kVelocity) += ((specific_force_mps2 - kGravityMps2 * Vec3::UnitZ()).transpose() - mean_.row(kBias)) * dt_s;
   mean_.row(kPosition) += mean_.row(kVelocity) * dt_s;
-  covariance_ = transition * covariance_ * transition.transpose();
-  covariance_(kVelocity, kVelocity) += kAccelerationNoise * dt_s;
-  covariance_(kBias, kBias) += kBiasNoise * dt_s;
-  for (const int side : {kLeft, kRight}) {
-    const double noise = estimate_.feet[side].in_contact ? kPlantedFootNoise : kFreeFootNoise;
-    covariance_(kFirstFoot + side, kFirstFoot + side) += noise * dt_s;
+  for (Covariance& covariance : covariances_) {
+    for (int side = 0; side < 2; ++side) {  // The transition from the left, and then from the right.
+      covariance.row(kVelocity) += (specific_force_mps2.z() * covariance.row(kTilt) - covariance.row(kBias)) * dt_s;
+      covariance.row(kPosition) += covariance.row(kVelocity) * dt_s;
+      covariance.transposeInPlace();
+    }
+    covariance(kVelocity, kVelocity) += kAccelerationNoise * dt_s;
+    covariance(kBias, kBias) += kBiasNoise * dt_s;
+    for (const int side : {kLeft, kRight}) {
+      const double noise = estimate_.feet[side].in_contact ? kPlantedFootNoise : kFreeFootNoise;
+      covariance(kFirstFoot + side, kFirstFoot + side) += noise * dt_s;
+    }
   }
+  covariances_[0](kTilt, kTilt) += (tilt_jitter_.density_rad2s() + 1e-8) / square(kTiltTimeConstantS) * dt_s;
+}
+
+// Takes in a measure of `slopes` times the state, on the vertical axis or on both level ones.
+void Estimator::fuse(const Eigen::Matrix<double, kRows, 1>& slopes, bool vertical, const Vec3& measured, double variance) {
+  Covariance& covariance = covariances_[vertical ? 1 : 0];
+  const Eigen::Matrix<double, kRows, 1> cross = covariance * slopes;
+  const Eigen::Matrix<double, kRows, 1> gain = cross / (slopes.dot(cross) + variance);
+  for (int axis = vertical ? 2 : 0; axis < (vertical ? 3 : 2); ++axis) {
+    mean_.col(axis) += gain * (measured[axis] - slopes.dot(mean_.col(axis)));
+  }
+  covariance -= gain * cross.transpose();
 }
 
 void Estimator::correct(int side, const LegPose& leg, double dt_s) {
   const int foot = kFirstFoot + side;
   const Vec3 measured_m = estimate_.pelvis_rotation * (leg.sole_m - to_vec3(g1::kImuInPelvisM));
   const Vec3 innovation_m = measured_m - (mean_.row(foot) - mean_.row(kPosition)).transpose();
-  const Eigen::Matrix<double, kRows, 1> cross = covariance_.col(foot) - covariance_.col(kPosition);
-  const double variance = cross[foot] - cross[kPosition] + kLegNoise / dt_s;
-  mean_ += cross * innovation_m.transpose() / variance;
-  covariance_ -= cross * cross.transpose() / variance;
+  Eigen::Matrix<double, kRows, 1> slopes = decltype(slopes)::Unit(foot) - decltype(slopes)::Unit(kPosition);
+  fuse(slopes, true, measured_m, kLegNoise / dt_s);
+  slopes[kTilt] = -measured_m.z();
+  fuse(slopes, false, measured_m, kLegNoise / dt_s);
 
   FootEstimate& estimate = estimate_.feet[side];
   const double yaw_gain = std::min(1.0, dt_s / (estimate.in_contact ? 0.06 : 0.01));

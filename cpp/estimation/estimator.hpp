@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "robot/kinematics.hpp"
+#include "estimation/joint_filter.hpp"
 
 namespace hazardctl {
 
@@ -28,7 +28,8 @@ struct Estimate {
   bool valid = false;      // False while no foot carries the robot or the legs contradict the IMU.
 };
 
-// A Kalman filter in which the accelerometer predicts and each loaded foot is a landmark that stays put.
+// A Kalman filter in which the accelerometer predicts and each loaded foot is a landmark that stays put. It also
+// holds the error of the tilt, which shows both as a false acceleration and as a false shift of the feet.
 // Noises are densities, so it behaves alike at any state rate.
 class Estimator {
  public:
@@ -38,18 +39,21 @@ class Estimator {
   const Estimate& estimate() const { return estimate_; }
 
  private:
-  enum Row : std::uint8_t { kPosition, kVelocity, kBias, kFirstFoot, kRows = kFirstFoot + 2 };
+  enum Row : std::uint8_t { kPosition, kVelocity, kBias, kTilt, kFirstFoot, kRows = kFirstFoot + 2 };
   using Covariance = Eigen::Matrix<double, kRows, kRows>;
 
   void update_orientation(const RobotState& state, double dt_s);
   void update_contacts(const RobotState& state, const std::array<LegPose, 2>& legs, double dt_s);
-  void predict(const Vec3& acceleration_mps2, double dt_s);
+  void predict(const Vec3& specific_force_mps2, double dt_s);
   void correct(int side, const LegPose& leg, double dt_s);
+  void fuse(const Eigen::Matrix<double, kRows, 1>& slopes, bool vertical, const Vec3& measured, double variance);
   void publish(const std::array<LegPose, 2>& legs);
 
   Estimate estimate_;
   Eigen::Matrix<double, kRows, 3> mean_ = decltype(mean_)::Zero();
-  Covariance covariance_ = Covariance::Zero();  // The three axes share it.
+  std::array<Covariance, 2> covariances_;  // One that both level axes share, and the vertical's.
+  JitterMeter tilt_jitter_;
+  Quat last_reported_ = Quat::Identity();
   Quat orientation_ = Quat::Identity();
   Quat odom_from_imu_world_ = Quat::Identity();
   Vec3 last_gyro_radps_ = Vec3::Zero();

@@ -11,7 +11,7 @@ constexpr int kRangeCells = static_cast<int>(kMaxRangeM / kCellM);
 constexpr double kMaxObstacleM = 1.4;  // The robot's height.
 constexpr float kKeptWeight = 0.8F;    // Of earlier views, at each new one; a hazard that has gone is soon forgotten.
 constexpr float kSameGroundM = 0.035F;
-constexpr double kTrustedLegNoiseM = 0.0033;  // Such legs beat the floor's pattern, which may be a reflection.
+constexpr double kTrustedLegNoiseM = 0.002;  // Such legs beat the floor's pattern, which may be a reflection.
 constexpr int kHeightStride = 13;
 
 std::size_t slot(int x, int y) {
@@ -93,7 +93,7 @@ void FloorMap::align(const Percept& percept, const BodyPose& pose) {
     const float known_m = find(point_m).ground_m;
     return known_m == kNoHeight ? walkway_m_ : known_m;
   };
-  const Vec2 drift_m = tracker_.measure(view_, percept.brightness, std::max(pose.leg_noise_m, 0.004), ground_m);
+  const Vec2 drift_m = tracker_.measure(view_, percept.brightness, std::max(1.5 * pose.leg_noise_m, 0.004), ground_m);
   view_.learn_heading(pose.pelvis_m.head<2>() - last_pelvis_m_, drift_m);
   last_pelvis_m_ = pose.pelvis_m.head<2>();
   if (pose.leg_noise_m < kTrustedLegNoiseM) return;

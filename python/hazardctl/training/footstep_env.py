@@ -33,7 +33,7 @@ class FootstepEnv:
         dynamics = Dynamics.draw(rng, scales, model.nu)
         self._randomise(model, dynamics, rng)
         self._pushes = Pushes(rng, np.where(scales > 0.2, _PUSH_SCALE, 0.0), _PUSH_INTERVAL_S)
-        self._arrays = [self._batch.bind(name) for name in ("qpos", "qvel", "ctrl", "actuator_force")]
+        self._arrays = [*map(self._batch.bind, ("qpos", "qvel", "ctrl")), np.zeros((len(scales), model.nu))]
         self._blocks = [self._batch.expand(name)[:, : 2 * _core.BLOCKS_PER_FOOT] for name in ("geom_pos", "geom_size")]
         self.floor_kinds = rng.choice(len(KINDS), floors, p=list(KINDS.values()))
         bank = [training_floor(list(KINDS)[kind], rng) for kind in self.floor_kinds]
@@ -49,7 +49,13 @@ class FootstepEnv:
             self._pushes.apply(self._time_s, self._tick_s, self._arrays[1])
             self._batch.step()
             self._time_s += self._tick_s
+            self._measure_torques()
             self.robots.tick(ticks_left == 0, *self._arrays)
+
+    def _measure_torques(self) -> None:
+        """MuJoCo reports them from before the step, which at this step size is too long ago."""
+        qpos, qvel, targets_rad, torques_nm = self._arrays
+        np.clip(self._kp * (targets_rad - qpos[:, 7:]) - self._kd * qvel[:, 6:], -self._limits_nm, self._limits_nm, torques_nm)
 
     def _randomise(self, model: mujoco.MjModel, dynamics: Dynamics, rng: np.random.Generator) -> None:
         field = self._batch.expand
@@ -57,6 +63,7 @@ class FootstepEnv:
         field("pair_friction")[:, :, :2] = dynamics.friction[:, None]
         kp = self.spec.kp[_JOINTS] * dynamics.kp_factor * dynamics.motor_factor
         kd = self.spec.kd[_JOINTS] * dynamics.kd_factor * dynamics.motor_factor
+        self._kp, self._kd, self._limits_nm = kp, kd, field("actuator_forcerange")[:, :, 1].copy()
         field("actuator_gainprm")[:, :, 0] = kp
         field("actuator_biasprm")[:, :, 1] = -kp
         field("actuator_biasprm")[:, :, 2] = -kd
