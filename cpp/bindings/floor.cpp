@@ -44,7 +44,8 @@ void bind_map(py::module_& module) {
       .def_readonly("pelvis_m", &BodyPose::pelvis_m)
       .def_readonly("q_rad", &BodyPose::q_rad)
       .def_readonly("leg_noise_m", &BodyPose::leg_noise_m)
-      .def_property_readonly("up", [](const BodyPose& pose) -> Vec3 { return pose.orientation.conjugate() * Vec3::UnitZ(); })
+      .def_property_readonly("up",
+                             [](const BodyPose& pose) -> Vec3 { return pose.orientation.conjugate() * Vec3::UnitZ(); })
       .def_property_readonly("yaw_rad",
                              [](const BodyPose& pose) { return yaw_rad_of(pose.orientation.toRotationMatrix()); });
   py::class_<FloorMap::Cell>(module, "MapCell")

@@ -14,7 +14,8 @@ void bind_training(py::module_& module) {
       .value("HAZARD", Ending::kHazard)
       .value("OUT_OF_CORRIDOR", Ending::kOutOfCorridor);
   py::class_<TrainingFloor, std::shared_ptr<TrainingFloor>>(module, "TrainingFloor")
-      .def(py::init([](const FloorGrid& truth, const FloorGrid& mapped, const std::vector<std::pair<Vec3, Vec3>>& corners_m, const Route& route, bool roamable) {
+      .def(py::init([](const FloorGrid& truth, const FloorGrid& mapped,
+                       const std::vector<std::pair<Vec3, Vec3>>& corners_m, const Route& route, bool roamable) {
         std::vector<Block> blocks;
         blocks.reserve(corners_m.size());
         for (const auto& [least_m, most_m] : corners_m) blocks.emplace_back(least_m, most_m);

@@ -22,8 +22,8 @@ struct Telemetry {
 inline Telemetry telemetry_of(const Controller& controller) noexcept {
   const Estimate& estimate = controller.estimate();
   const Gait& gait = controller.walker().gait();
-  const BodyPose pose{controller.state().time_s, estimate.pelvis_m, Quat(estimate.pelvis_rotation),
-                      controller.state().q_rad, estimate.leg_noise_m, estimate.feet[gait.stance_side()].sole_m.z()};
+  const BodyPose pose{controller.state().time_s, estimate.pelvis_m,    Quat(estimate.pelvis_rotation),
+                      controller.state().q_rad,  estimate.leg_noise_m, estimate.feet[gait.stance_side()].sole_m.z()};
   return {controller.mode(),   controller.hold(),     pose, gait.steps_taken(), gait.stance_side(), gait.plan().step.to,
           gait.plan().next.to, gait.last_first_plan()};
 }

@@ -5,7 +5,7 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kTiltTimeConstantS = 0.1;  // Sets the gyro's noise from that of the reported tilt.
+constexpr double kTiltTimeConstantS = 0.1;   // Sets the gyro's noise from that of the reported tilt.
 constexpr double kAccelerationNoise = 3e-3;  // m^2/s^3
 constexpr double kBiasNoise = 5e-5;          // m^2/s^5
 constexpr double kLegNoise = 2e-6;           // m^2 s
@@ -56,7 +56,8 @@ void Estimator::update(const RobotState& state) {
   const auto legs = both_legs(state);
   update_contacts(state, legs, dt_s);
   predict(estimate_.pelvis_rotation * state.accelerometer_mps2, dt_s);
-  const Vec3 reported_up = odom_from_imu_world_ * state.imu_orientation.normalized() * (orientation_.conjugate() * Vec3::UnitZ());
+  const Vec3 reported_up =
+      odom_from_imu_world_ * state.imu_orientation.normalized() * (orientation_.conjugate() * Vec3::UnitZ());
   fuse(Eigen::Matrix<double, kRows, 1>::Unit(kTilt), false, reported_up, (tilt_jitter_.density_rad2s() + 1e-9) / dt_s);
   for (const int side : {kLeft, kRight}) correct(side, legs[side], dt_s);
 
@@ -71,7 +72,8 @@ void Estimator::update_orientation(const RobotState& state, double dt_s) {
   const Vec3 turn_rad = (state.gyro_radps + last_gyro_radps_) * dt_s / 2;
   last_gyro_radps_ = state.gyro_radps;
   const Quat reported = state.imu_orientation.normalized();
-  tilt_jitter_.add((rotation_vector_rad(last_reported_.conjugate() * reported) - turn_rad).head<2>().squaredNorm() / 2, dt_s);
+  tilt_jitter_.add((rotation_vector_rad(last_reported_.conjugate() * reported) - turn_rad).head<2>().squaredNorm() / 2,
+                   dt_s);
   last_reported_ = reported;
 
   // The reported yaw is an integral already, and is taken as it comes.
@@ -121,7 +123,8 @@ void Estimator::predict(const Vec3& specific_force_mps2, double dt_s) {
 }
 
 // Takes in a measure of `slopes` times the state, on the vertical axis or on both level ones.
-void Estimator::fuse(const Eigen::Matrix<double, kRows, 1>& slopes, bool vertical, const Vec3& measured, double variance) {
+void Estimator::fuse(const Eigen::Matrix<double, kRows, 1>& slopes, bool vertical, const Vec3& measured,
+                     double variance) {
   Covariance& covariance = covariances_[vertical ? 1 : 0];
   const Eigen::Matrix<double, kRows, 1> cross = covariance * slopes;
   const Eigen::Matrix<double, kRows, 1> gain = cross / (slopes.dot(cross) + variance);

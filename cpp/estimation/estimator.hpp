@@ -12,7 +12,7 @@ struct FootEstimate {
   Vec3 sole_m = Vec3::Zero();
   double yaw_rad = 0;
   Vec2 tilt = Vec2::Zero();  // The sine of the angle by which its toe, and its left side, are raised.
-  double load_n = 0;  // The floor's upward force, from the leg's torques.
+  double load_n = 0;         // The floor's upward force, from the leg's torques.
   bool in_contact = false;
 };
 

@@ -33,7 +33,10 @@ void JointFilter::apply(RobotState& state, const JointCommand& command) {
     const double kp = command.kp[index];
     const double kd = command.kd[index];
     if (!continuous || noise_rad < kGoodEncoderRad || kp == 0) {
-      joint = {{state.q_rad[index], 0, 0}, Joint().covariance, kp == 0 ? state.q_rad[index] : command.q_rad[index], state.q_rad[index]};
+      joint = {{state.q_rad[index], 0, 0},
+               Joint().covariance,
+               kp == 0 ? state.q_rad[index] : command.q_rad[index],
+               state.q_rad[index]};
       continue;
     }
     const double behind_rad = joint.target_rad - command.q_rad[index];

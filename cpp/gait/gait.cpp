@@ -155,7 +155,7 @@ void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Go
   stance_.swing_from.yaw_rad =
       landed.yaw_rad + std::clamp(wrap_rad(plan_.step.to.yaw_rad - landed.yaw_rad), -kMaxYawSlipRad, kMaxYawSlipRad);
   swap_feet(estimate, floor);
-  ++stance_.steps_in_place;
+  stance_.steps_in_place += miss_m.norm() < 0.06 ? 1 : 0.4;
   if (plan_.closing || (estimate.pelvis_m.head<2>() - place_m_).norm() > 0.25) {
     place_m_ = estimate.pelvis_m.head<2>();
     stance_.steps_in_place = 0;

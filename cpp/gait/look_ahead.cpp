@@ -9,12 +9,17 @@ namespace {
 constexpr double kUnseenCost = 0.5, kUnseenByEdgeCost = 15;
 constexpr int kSwingStartCells = 7;  // The swing foot comes from about this far behind the stance foot.
 constexpr int kSwingEndCells = 3;    // The last of its way is the foothold's own cost.
-constexpr float kExposureCost = 20, kDoubtCost = 8;
+constexpr float kExposureCost = 20, kDoubtCost = 8, kMaxPlaceCost = 4;
 constexpr int kPushReachCells = 20;  // A push can send a foot anywhere within this.
 constexpr int kSoleReachCells = 7;
+constexpr double kBracedWidthM = 0.32;
 constexpr float kUnreachable = 1e9F;
 
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
+
+Eigen::Index nearest(double position_m, Eigen::Index cells) {
+  return std::clamp(static_cast<Eigen::Index>(position_m / kCellM + 0.5), Eigen::Index{0}, cells - 1);
+}
 
 // The share of the cells round each one that is marked, counting near ones most.
 Layer<float> share_nearby(const Layer<float>& marked, int reach_cells) {
@@ -44,14 +49,15 @@ struct Choices {
 
 // A step's length and its width are chosen in turn, which costs their sum and not their product. `by_lane` holds the
 // best length for landing in each lane. Exposure is the body's, halfway between the feet.
-Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const Layer<float>& exposure, int x, int across) {
+Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const Layer<float>& exposure, int x,
+                     int across, double wanted_m) {
   const auto lanes = static_cast<int>(ground_m.cols());
   Row landing_m(lanes);
   for (int y = 0; y < lanes; ++y) landing_m[y] = ground_m(x + static_cast<int>(by_lane.move[y]), y);
   Choices best(lanes);
   Row costs(lanes);
   for (int width = kMinWidthCells; width <= kMaxWidthCells; ++width) {
-    const auto stride = static_cast<float>(width_cost(width * kCellM, kStepWidthM));
+    const auto stride = static_cast<float>(width_cost(width * kCellM, wanted_m));
     const int shift = across * width;
     const int first = std::max(0, -shift);
     const int count = lanes - width;
@@ -68,7 +74,7 @@ Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const
 
 LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m,
                      double speed_mps)
-    : centre_y_m_(centre_y_m), half_width_m_(width_m / 2) {
+    : wanted_length_m_(speed_mps * kStepDurationS), centre_y_m_(centre_y_m), half_width_m_(width_m / 2) {
   const int nx = field.cells_x();
   const int ny = field.cells_y();
   // Rows past the grid's end are free, so that leaving through it costs nothing more.
@@ -88,7 +94,8 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
       ground_m(x, y) = static_cast<float>(sole.ground_m);
       // A riser is no barrier: the arc follows the ground.
       const bool by_hazard = sole.hazard_clearance_m < 0.12;
-      if (by_hazard) passing(x, y) = static_cast<float>(lift_cost((sole.barrier_m - sole.ground_m + kLiftMarginM) / 0.75));
+      if (by_hazard)
+        passing(x, y) = static_cast<float>(lift_cost((sole.barrier_m - sole.ground_m + kLiftMarginM) / 0.75));
     }
   }
   ground_m.bottomRows(kMaxStepCells).rowwise() = ground_m.row(nx - 1);
@@ -96,16 +103,24 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
   // Only the choice of lane counts: where a whole row is exposed, longer steps would be no safer.
   Layer<float> exposure = kExposureCost * share_nearby(marked, kPushReachCells);
   exposure.colwise() -= exposure.rowwise().minCoeff().eval();
-  exposure += kDoubtCost * share_nearby((grid.surface == std::uint8_t{kDoubtful}).cast<float>(), kSoleReachCells);
+  const Layer<float> doubt =
+      kDoubtCost * share_nearby((grid.surface == std::uint8_t{kDoubtful}).cast<float>(), kSoleReachCells);
+  place_costs_ = exposure;
+  for (int y = 0; y < ny; ++y) place_costs_.col(y) += static_cast<float>(lane_cost(y * kCellM));
+  place_costs_ = place_costs_.min(kMaxPlaceCost);
+
+  const Layer<float> drops = share_nearby((grid.surface == std::uint8_t{kDrop}).cast<float>(), kPushReachCells);
+  step_widths_m_ =
+      kStepWidthM + (kBracedWidthM - kStepWidthM) * (8 * drops.rowwise().mean().cast<double>() - 1.6).max(0.0).min(1.0);
 
   // Landing on a cell, and all that follows; indexed as the entries are.
   std::array<std::array<Layer<float>, 2>, 2> onward = {{{landing, landing}, {landing, landing}}};
   for (auto& by_length : entries_) by_length.fill(Layer<Entry>(nx, ny));
   const auto settle = [&](int x, int stance, int after_long, const Choices& by_lane) {
-    const Choices best = choose_width(by_lane, ground_m, exposure, x, stance == kLeft ? -1 : 1);
+    const Choices best = choose_width(by_lane, ground_m, exposure, x, stance == kLeft ? -1 : 1, step_widths_m_[x]);
     for (int y = 0; y < ny; ++y) {
       const auto shift = static_cast<std::int8_t>(best.move[y]);
-      const float cost = best.cost[y];
+      const float cost = best.cost[y] + doubt(x, y);
       entries_[stance][after_long](x, y) = {cost, static_cast<std::int8_t>(by_lane.move[y + shift]), shift};
       onward[stance][after_long](x, y) += cost;
     }
@@ -120,9 +135,11 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
       for (int length = 1; length <= kMaxStepCells; ++length) {
         swing = swing.max(passing.row(std::max(0, x + length - kSwingEndCells)));
         const double length_m = length * kCellM;
-        const auto stride = static_cast<float>(length_cost(length_m, speed_mps * kStepDurationS));
+        const auto stride = static_cast<float>(length_cost(length_m, wanted_length_m_));
         const Layer<float>& arrive = onward[1 - stance][length >= kLongStepCells ? 1 : 0];
-        costs = stride + swing + arrive.row(x + length) + rise_costs(ground_m.row(x + length) - ground_m.row(x), length_m);
+        costs = stride + swing +
+                static_cast<float>(extra_steps(length_m)) * place_costs_.row(std::min(x + length, nx - 1)) +
+                arrive.row(x + length) + rise_costs(ground_m.row(x + length) - ground_m.row(x), length_m);
         by_lane.offer(costs, 0, ny, length);
         if (length == kShortStepCells) settle(x, stance, 1, by_lane);
       }
@@ -133,9 +150,6 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
 
 const LookAhead::Entry& LookAhead::at(int stance_side, const Vec2& stance_m, double length_m) const {
   const Layer<Entry>& entries = entries_[stance_side][length_m > (kLongStepCells - 0.5) * kCellM ? 1 : 0];
-  const auto nearest = [](double position_m, Eigen::Index cells) {
-    return std::clamp(static_cast<Eigen::Index>(position_m / kCellM + 0.5), Eigen::Index{0}, cells - 1);
-  };
   return entries(nearest(stance_m.x(), entries.rows()), nearest(stance_m.y(), entries.cols()));
 }
 
@@ -150,6 +164,15 @@ bool LookAhead::leads_on(int stance_side, Vec2 stance_m, double length_m) const 
   }
   return true;
 }
+
+double LookAhead::extra_steps(double length_m) const { return std::clamp(length_m / wanted_length_m_ - 1, 0.0, 1.0); }
+
+double LookAhead::haste_cost(const Vec2& landing_m, double length_m) const {
+  return extra_steps(length_m) *
+         place_costs_(nearest(landing_m.x(), place_costs_.rows()), nearest(landing_m.y(), place_costs_.cols()));
+}
+
+double LookAhead::step_width_m(double x_m) const { return step_widths_m_[nearest(x_m, step_widths_m_.size())]; }
 
 double LookAhead::lane_cost(double y_m) const {
   const double offset_m = std::abs(y_m - centre_y_m_);

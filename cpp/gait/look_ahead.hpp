@@ -27,11 +27,22 @@ class LookAhead {
   const Entry& at(int stance_side, const Vec2& stance_m, double length_m) const;
   bool leads_on(int stance_side, Vec2 stance_m, double length_m) const;  // For a few safe steps, at least.
 
+  // What each step costs for being where it is would favour few, long steps. This charges it by the metre instead.
+  double haste_cost(const Vec2& landing_m, double length_m) const;
+
+  // Between drops there is no room to step out after a push, so the feet go wide enough not to need it.
+  double step_width_m(double x_m) const;
+
   // Keeps the feet near the middle, and well in from the edges: odometry drifts.
   double lane_cost(double y_m) const;
 
  private:
+  double extra_steps(double length_m) const;
+
   std::array<std::array<Layer<Entry>, 2>, 2> entries_;  // By stance side, then by whether the last step was long.
+  Layer<float> place_costs_;
+  double wanted_length_m_ = 1;
+  Eigen::ArrayXd step_widths_m_;
   double centre_y_m_ = 0;
   double half_width_m_ = 1;
 };

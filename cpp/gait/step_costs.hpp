@@ -18,8 +18,11 @@ constexpr int kCrossingWidthCells = -4, kMinWidthCells = 5, kMaxWidthCells = 20;
 constexpr int kLongStepCells = 16, kShortStepCells = 10;
 
 inline double length_cost(double length_m, double wanted_m) {
-  return 0.5 * square((length_m - wanted_m) / 0.12) + 50 * std::max(0.0, std::abs(length_m) - 0.4) +
-         120 * std::max(0.0, length_m - 0.55);
+  // Steep near the wanted length, so that small gains do not change the robot's speed.
+  const double error_m = std::abs(length_m - wanted_m);
+  const double steep_m = std::min(error_m, 0.06);
+  return 0.5 * square(error_m / 0.15) + 160 * steep_m * (error_m - steep_m / 2) +
+         50 * std::max(0.0, std::abs(length_m) - 0.4) + 120 * std::max(0.0, length_m - 0.55);
 }
 
 inline double width_cost(double width_m, double wanted_m) {

@@ -12,8 +12,8 @@ constexpr double kUnseenCost = 40;  // Below a hazard's: when balance demands a 
 constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
 constexpr double kReviseAboveCost = 12;
-constexpr double kChangeOfMindCost = 2, kChangeOfMindCostPerM = 120;
-constexpr double kSwingSpeedMps = 2.4;
+constexpr double kChangeOfMindCost = 2, kChangeOfMindCostPerM = 80;
+constexpr double kSwingSpeedMps = 2.1;
 constexpr double kMaxStrideM = 0.73;
 constexpr double kHopelessLiftM = 0.32;  // Trying for this would only upset the robot.
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -57,6 +57,7 @@ class StepSearch {
     landing_ = Pose2(Vec2::Zero(), stance.planted.yaw_rad + turn_rad);
     if (look_ahead_ != nullptr) {
       const Vec2 in_grid_m = floor.grid_in_odom.to_local(stance.planted.position_m);
+      wanted_m_.y() = next_wanted_m_.y() = look_ahead_->step_width_m(in_grid_m.x());
       due_m_ = std::max(0.25, look_ahead_->at(1 - stance.swing_side, in_grid_m, 0).next_step_m().x());
     }
     predict_capture_point();
@@ -64,13 +65,18 @@ class StepSearch {
 
   Vec2 step_to(const Vec2& position_m) const { return mirrored(frame_.to_local(position_m)); }
 
-  // Zero while the ankle and the step's timing can bring the capture point to where this step wants it.
+  // Small while the ankle and the step's timing can bring the capture point to where this step wants it.
   double balance_cost(const Vec2& step_m) const {
     if (stance_.balanced) return 0;
     double least = kInfinity;
+    const double swing_m = (step_m - swing_now_m_).norm();
     for (const Reach& reach : reaches_) {
-      const double miss_m2 = ((step_m - reach.centre_m).cwiseAbs() - reach.half_size_m).cwiseMax(0).squaredNorm();
-      least = std::min(least, reach.cost + 1300 * miss_m2);
+      const Vec2 off_m = (step_m - reach.centre_m).cwiseAbs();
+      // A sole is narrow, so sideways it pays to keep some of the ankle in hand.
+      const double effort = square(std::min(off_m.y() / reach.half_size_m.y(), 1.5));
+      const double miss_m2 = (off_m - reach.half_size_m).cwiseMax(0).squaredNorm();
+      least =
+          std::min(least, reach.cost + effort + 1300 * miss_m2 + 600 * square(std::max(0.0, swing_m - reach.swing_m)));
     }
     return least;
   }
@@ -86,7 +92,8 @@ class StepSearch {
     for (Eigen::Index y = 0; y < quick.cols(); ++y) {
       for (Eigen::Index x = 0; x < quick.rows(); ++x) {
         const Vec2 step_m = step_at(x, y);
-        const bool reachable = step_m.y() > least_width_m(step_m.x()) - 1e-6 && step_m.squaredNorm() < square(kMaxStrideM);
+        const bool reachable =
+            step_m.y() > least_width_m(step_m.x()) - 1e-6 && step_m.squaredNorm() < square(kMaxStrideM);
         quick(x, y) = reachable ? quick_cost(step_m) : kInfinity;
       }
     }
@@ -105,7 +112,7 @@ class StepSearch {
 
   // Whether a step leads anywhere, instead of marking time in front of something.
   bool makes_headway(const StepPlan& plan) const {
-    const Vec2 in_place_m(0, kStepWidthM);
+    const Vec2 in_place_m(0, look_ahead_ != nullptr ? wanted_m_.y() : kStepWidthM);
     const Vec2 wanted_m = wanted_m_ - in_place_m;
     const Vec2 step_m = step_to(plan.step.to.position_m);
     if (wanted_m.norm() < 0.05 || balance_cost(wanted_m_) > kReviseAboveCost) return true;
@@ -124,6 +131,7 @@ class StepSearch {
     Vec2 centre_m;
     Vec2 half_size_m;
     double cost;
+    double swing_m;  // As far as the foot can go in that time.
   };
 
   Vec2 mirrored(const Vec2& v) const { return {v.x(), sign_ * v.y()}; }
@@ -134,25 +142,25 @@ class StepSearch {
     const Vec2 ankle_authority_m(0.055, 0.025);
     const Vec2 next_step_authority_m(0.07, 0.035);
     const Vec2 offset_m = capture_offset_m({next_wanted_m_.x(), -next_wanted_m_.y()}, kStepDurationS);
-    remaining_s_ = (1 - stance_.phase) * stance_.expected_step_s;
+    const double remaining_s = (1 - stance_.phase) * stance_.expected_step_s;
+    swing_now_m_ = step_to(stance_.phase > 0 ? stance_.swing_now_m : stance_.swing_from.position_m);
     for (std::size_t i = 0; i < reaches_.size(); ++i) {
-      const double growth = std::exp(kPendulumRatePerS * remaining_s_ * kTimingsAndCosts[i][0]);
+      const double growth = std::exp(kPendulumRatePerS * remaining_s * kTimingsAndCosts[i][0]);
       reaches_[i] = {step_to(stance_.capture_point_m) * growth - offset_m,
-                     ankle_authority_m * (growth - 1) + next_step_authority_m, kTimingsAndCosts[i][1]};
+                     ankle_authority_m * (growth - 1) + next_step_authority_m, kTimingsAndCosts[i][1],
+                     kSwingSpeedMps * remaining_s * kTimingsAndCosts[i][0]};
     }
   }
 
   double quick_cost(const Vec2& step_m) const {
     const Vec2 position_m = position_of(step_m);
     double cost = length_cost(step_m.x(), wanted_m_.x()) + width_cost(step_m.y(), wanted_m_.y()) + balance_cost(step_m);
-    if (stance_.phase > 0) {
-      cost += 600 * square(std::max(0.0, (position_m - stance_.swing_now_m).norm() - kSwingSpeedMps * remaining_s_));
-    }
     if (look_ahead_ == nullptr) return cost;
     // The look-ahead underrates hard steps, so a robot could put one off for ever. Waiting grows dearer instead.
-    cost += 15 * std::clamp(stance_.steps_in_place - 2, 0, 12) * std::max(0.0, due_m_ - step_m.x());
+    cost += 15 * std::clamp(stance_.steps_in_place - 2, 0.0, 12.0) * std::max(0.0, due_m_ - step_m.x());
     const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
-    return cost + look_ahead_->at(stance_.swing_side, in_grid_m, step_m.x()).cost + look_ahead_->lane_cost(in_grid_m.y());
+    return cost + look_ahead_->at(stance_.swing_side, in_grid_m, step_m.x()).cost +
+           look_ahead_->lane_cost(in_grid_m.y()) + look_ahead_->haste_cost(in_grid_m, step_m.x());
   }
 
   StepPlan evaluate(const Vec2& step_m, double quick_cost, double give_up_above) const {
@@ -176,14 +184,16 @@ class StepSearch {
     plan.cost += lift_cost(std::min(step.lift_m, kHopelessLiftM));
     if (plan.cost > give_up_above) return plan;
 
-    const Vec2 next_m = position_m + (look_ahead_ != nullptr
-                                          ? floor_.grid_in_odom.rotate(
-                                                look_ahead_->at(stance_.swing_side, in_grid_m, step_m.x()).next_step_m())
-                                          : landing_.rotate({next_wanted_m_.x(), -sign_ * next_wanted_m_.y()}));
+    const Vec2 next_m =
+        position_m +
+        (look_ahead_ != nullptr
+             ? floor_.grid_in_odom.rotate(look_ahead_->at(stance_.swing_side, in_grid_m, step_m.x()).next_step_m())
+             : landing_.rotate({next_wanted_m_.x(), -sign_ * next_wanted_m_.y()}));
     const double next_rise_m = floor_.under_sole(next_m, landing_.forward()).ground_m - sole.ground_m;
     Footstep next{{next_m, to.yaw_rad + next_turn_rad_, to.rise_m + std::clamp(next_rise_m, -kMaxRiseM, kMaxRiseM)}};
     if (!closing_) {
-      next = shape_swing(stance_.planted, next.to, 0, {floor_, landing_.moved_to(position_m), -sign_, stance_.ground_m});
+      next =
+          shape_swing(stance_.planted, next.to, 0, {floor_, landing_.moved_to(position_m), -sign_, stance_.ground_m});
     }
     plan.next = within_reach(next);
     // The look-ahead could only guess where that swing starts.
@@ -202,7 +212,7 @@ class StepSearch {
   Pose2 frame_;
   Pose2 landing_;
   double next_turn_rad_ = 0;
-  double remaining_s_ = 0;
+  Vec2 swing_now_m_ = Vec2::Zero();
   std::array<Reach, 3> reaches_{};
 };
 

@@ -16,7 +16,7 @@ struct Stance {
   Vec2 swing_now_m = Vec2::Zero();
   Vec2 capture_point_m = Vec2::Zero();   // Where the robot would have to stand to come to rest.
   double usual_step_s = kStepDurationS;  // The policy sets its own pace, and a velocity must allow for it.
-  int steps_in_place = 0;
+  double steps_in_place = 0;             // Those that fight for balance count for less.
   bool was_blocked = false;
   bool balanced = false;  // At rest, so that the weight can still be shifted to suit any step.
 };

@@ -50,6 +50,7 @@ CameraView::CameraView(const Camera& camera) : camera_(camera), rays_(3, Eigen::
 
 bool CameraView::place(const Percept& percept, const BodyPose& pose) {
   for (const Layer<float>* image : {&percept.depth_m, &percept.hazard, &percept.brightness}) {
+    if (image == &percept.hazard && image->size() == 0) continue;
     if (image->rows() != camera_.height || image->cols() != camera_.width) {
       throw std::invalid_argument("the image is " + std::to_string(image->cols()) + "x" +
                                   std::to_string(image->rows()) + "; resize it to the camera's " +
@@ -57,7 +58,8 @@ bool CameraView::place(const Percept& percept, const BodyPose& pose) {
     }
   }
   const auto depth_m = percept.depth_m.reshaped<Eigen::RowMajor>();
-  usable_ = depth_m > 0 && depth_m.isFinite() && percept.hazard.reshaped<Eigen::RowMajor>().isFinite();
+  usable_ = depth_m > 0 && depth_m.isFinite();
+  if (percept.hazard.size() > 0) usable_ = usable_ && percept.hazard.reshaped<Eigen::RowMajor>().isFinite();
   points_m_ = rays_.array().rowwise() * depth_m.transpose();
   mask_robot(pose);
   if (static_cast<double>(usable_.count()) < kMinUsableShare * static_cast<double>(pixels())) return false;
@@ -131,7 +133,9 @@ void CameraView::level(const Mat3& pelvis_rotation) {
   const Vec3 camera_m = camera_in_odom_.translation();
   const int rows = camera_.height / kFitStridePx;
   const int columns = camera_.width / kFitStridePx;
-  const auto pixel_at = [&](int row, int column) { return (Eigen::Index{row} * camera_.width + column) * kFitStridePx; };
+  const auto pixel_at = [&](int row, int column) {
+    return (Eigen::Index{row} * camera_.width + column) * kFitStridePx;
+  };
   Layer<bool> fits(rows, columns);
   for (int i = 0; i < rows * columns; ++i) {
     const Eigen::Index pixel = pixel_at(i / columns, i % columns);

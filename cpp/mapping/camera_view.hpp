@@ -21,7 +21,7 @@ struct Camera {
 struct Percept {
   double capture_time_s = 0;
   Layer<float> depth_m;     // Along the optical axis; zero where there is no reading.
-  Layer<float> hazard;      // A probability.
+  Layer<float> hazard;      // A probability; empty for a frame whose colour was not judged.
   Layer<float> brightness;  // Its logarithm, on any scale.
 };
 

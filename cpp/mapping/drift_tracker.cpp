@@ -15,7 +15,8 @@ constexpr double kNoOverlap = 1e3;
 
 }  // namespace
 
-DriftTracker::Patch DriftTracker::look_down(const CameraView& view, const Layer<float>& brightness, const GroundHeight& ground_m) {
+DriftTracker::Patch DriftTracker::look_down(const CameraView& view, const Layer<float>& brightness,
+                                            const GroundHeight& ground_m) {
   const Pose3& camera = view.camera_in_odom();
   const Vec2 centre_m = camera.translation().head<2>() + kPatchAheadM * camera.linear().col(2).head<2>().normalized();
   Patch patch{(centre_m / kPatchCellM).cast<int>().array() - kPatchCells / 2,
@@ -55,7 +56,8 @@ double DriftTracker::mismatch(const Patch& patch, const Eigen::Vector2i& shift_c
   return difference.square().sum() / cells - square(difference.sum() / cells) + 1e-7;
 }
 
-Vec2 DriftTracker::measure(const CameraView& view, const Layer<float>& brightness, double leg_noise_m, const GroundHeight& ground_m) {
+Vec2 DriftTracker::measure(const CameraView& view, const Layer<float>& brightness, double leg_noise_m,
+                           const GroundHeight& ground_m) {
   const int reach = std::min(static_cast<int>(3 * leg_noise_m / kPatchCellM), kMaxShiftCells);
   Patch patch = look_down(view, brightness, ground_m);
   Vec2 shift_m = Vec2::Zero();

@@ -12,7 +12,8 @@ class DriftTracker {
   using GroundHeight = std::function<double(const Vec2&)>;
 
   // How far `view` must move for its floor to lie where the last frame's did, within what noisy legs can explain.
-  Vec2 measure(const CameraView& view, const Layer<float>& brightness, double leg_noise_m, const GroundHeight& ground_m);
+  Vec2 measure(const CameraView& view, const Layer<float>& brightness, double leg_noise_m,
+               const GroundHeight& ground_m);
   void accept(const Vec2& shift_m) { last_shift_m_ = shift_m; }  // Says that the view was so moved.
 
  private:

@@ -101,7 +101,10 @@ SoleSample FloorField::under_sole(const Vec2& centre_m, const Vec2& forward) con
   }
   const double terrain_m = std::min(worst.riser_m - kDiscRadiusM, centre.edge_m - kSupportRadiusM);
   return {std::min(worst.clearance_m - kDiscRadiusM, terrain_m > 0.15 ? kMaxClearanceM : kEdgeLeniency * terrain_m),
-          worst.clearance_m - kDiscRadiusM, worst.seen_clearance_m - kDiscRadiusM, worst.ground_m, worst.barrier_m,
+          worst.clearance_m - kDiscRadiusM,
+          worst.seen_clearance_m - kDiscRadiusM,
+          worst.ground_m,
+          worst.barrier_m,
           std::clamp(toe.ground_m - heel.ground_m, -kMaxBumpM, kMaxBumpM)};
 }
 

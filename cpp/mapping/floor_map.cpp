@@ -9,7 +9,8 @@ constexpr unsigned kSideCells = 512;
 constexpr double kMaxRangeM = 2.5;
 constexpr int kRangeCells = static_cast<int>(kMaxRangeM / kCellM);
 constexpr double kMaxObstacleM = 1.4;  // The robot's height.
-constexpr float kKeptWeight = 0.8F;    // Of earlier views, at each new one; a hazard that has gone is soon forgotten.
+// Of earlier views, at each new one, so that a hazard that has gone is soon forgotten.
+constexpr float kKeptWeight = 0.8F, kKeptColourWeight = 0.75F;
 constexpr float kSameGroundM = 0.035F;
 constexpr double kTrustedLegNoiseM = 0.002;  // Such legs beat the floor's pattern, which may be a reflection.
 constexpr int kHeightStride = 13;
@@ -118,6 +119,8 @@ Layer<float> FloorMap::highest_points_m(int first_x, int first_y) const {
 // Ground is looked up from the cell's side: that leaves no gaps, and depth noise cannot move a stain or an edge.
 void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept) {
   const Vec2 place_m = Vec2(x, y) * kCellM;
+  const bool has_colour = percept.hazard.size() > 0;
+  if (!has_colour && find(x, y).hazard_weight == 0) return;  // Depth alone must not call new ground safe.
   const float known_m = find(x, y).ground_m;
   const float likely_m = std::max(highest_nearby_m, known_m);
   const double start_m = likely_m == kNoHeight ? walkway_m_ : likely_m;
@@ -134,9 +137,9 @@ void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, co
   cell.seen_s = percept.capture_time_s;
   const auto ground_m = static_cast<float>(sighting.ground_m.value_or(kNoHeight));
   if (sighting.ground_m || is_drop) vote(cell, ground_m, weight);
-  if (sighting.pixel || is_drop) {
+  if (has_colour && (sighting.pixel || is_drop)) {
     const float hazard = sighting.pixel ? std::clamp(percept.hazard(*sighting.pixel), 0.0F, 1.0F) : 0;
-    cell.hazard_weight = kKeptWeight * cell.hazard_weight + weight;
+    cell.hazard_weight = kKeptColourWeight * cell.hazard_weight + weight;
     cell.hazard += weight / cell.hazard_weight * (hazard - cell.hazard);
   }
   const float top_m = std::max(highest_m, ground_m);

@@ -36,9 +36,12 @@ class PoseHistory {
     if (after == poses_.begin() || after == poses_.end()) return std::nullopt;
     const BodyPose& before = *(after - 1);
     const double part = (time_s - before.time_s) / (after->time_s - before.time_s);
-    return BodyPose{time_s, before.pelvis_m + part * (after->pelvis_m - before.pelvis_m),
+    return BodyPose{time_s,
+                    before.pelvis_m + part * (after->pelvis_m - before.pelvis_m),
                     before.orientation.slerp(part, after->orientation),
-                    before.q_rad + part * (after->q_rad - before.q_rad), after->leg_noise_m, after->ground_m};
+                    before.q_rad + part * (after->q_rad - before.q_rad),
+                    after->leg_noise_m,
+                    after->ground_m};
   }
 
  private:

@@ -33,7 +33,8 @@ FloorGrid classify(const FloorEvidence& evidence) {
       without_short_rises(ground_m, known, kHalfStepDepthCells)
           .min(without_short_rises(ground_m.transpose(), known.transpose(), kHalfStepWidthCells).transpose());
 
-  const Layer<bool> raised = known && ground_m > base_m + kRaisedM;
+  const Layer<bool> raised =
+      known && ground_m > dilated(base_m.min(ground_m), 2) + kRaisedM;  // Not the ragged edge of a step.
   const Layer<bool> upright = evidence.top_m > dilated(ground_m, 2) + static_cast<float>(kMaxBumpM);
   const Layer<bool> wall = known && ground_m > (-dilated(-ground_m, 2)).max(evidence.walkway_m) + kWallM;
   const Layer<bool> hazard = without_specks(raised || upright || wall || evidence.hazard > kHazardAbove);

@@ -106,12 +106,13 @@ void Walker::write_gait(TermWriter& out, const Estimate& estimate, const Goal& g
   out.add("corridor_edge", 3 * out.sign() * edge);
 }
 
-// For a sole at each of a few places: how near a hazard or an edge is, which way leads away from it, and the height to clear.
+// For a sole at each of a few places: how near a hazard or an edge is, which way leads away from it, and the height to
+// clear.
 void Walker::write_floor(TermWriter& out, const FloorView& floor) const {
   const Stance& stance = gait_.stance();
   const StepPlan& plan = gait_.plan();
   const Pose2 heading(Vec2::Zero(), gait_.heading_rad());
-  const auto probe = [&](const char* name, const Vec2& centre_m, double SoleSample::*clearance) {
+  const auto probe = [&](const char* name, const Vec2& centre_m, double SoleSample::* clearance) {
     constexpr double kNearM = 0.15;
     constexpr double kSpanM = 0.02;
     const auto clearance_m = [&](const SoleSample& sole) { return std::min(sole.*clearance, kNearM); };
@@ -153,7 +154,9 @@ void Walker::write_terrain(TermWriter& out, const Estimate& estimate, const Floo
   edge("edge_at_capture", balancing_foothold_m());
   edge("edge_at_next", plan.next.to.position_m);
 
-  const auto slope_m = [&](const Foothold& foot) { return floor.under_sole(foot.position_m, heading.forward()).slope_m; };
+  const auto slope_m = [&](const Foothold& foot) {
+    return floor.under_sole(foot.position_m, heading.forward()).slope_m;
+  };
   out.add("slopes", Vec2(slope_m(stance.planted), slope_m(plan.step.to)) * 30);
   const auto to_climb_m = [&](double ahead) {
     const double passing_m = floor.passing_height_m(swing_foot_m(ahead), heading.forward());

@@ -27,7 +27,8 @@ inline std::array<Block, kBlocksPerFoot> blocks_near(const std::vector<Block>& b
       distance_m = std::min(distance_m, block.exteriorDistance(Vec3(sole_m + along_m * forward)));
     }
     nearest.back() = {distance_m, block.intersection(window)};
-    for (int i = kBlocksPerFoot; i > 0 && nearest[i].first < nearest[i - 1].first; --i) std::swap(nearest[i], nearest[i - 1]);
+    for (int i = kBlocksPerFoot; i > 0 && nearest[i].first < nearest[i - 1].first; --i)
+      std::swap(nearest[i], nearest[i - 1]);
   }
   std::array<Block, kBlocksPerFoot> near;
   for (int i = 0; i < kBlocksPerFoot; ++i) near[i] = nearest[i].second;

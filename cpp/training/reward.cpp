@@ -19,10 +19,12 @@ void judge_edges(TrueFoot& foot, const FloorField& floor, const Vec3& ankle_m, c
   const Vec3 heel_m = 2 * foot.sole_m - toe_m;
   for (const Block& block : foot.near_blocks) {
     for (const Vec3& tip_m : {toe_m, heel_m}) {
-      const bool is_riser = block.max().z() > std::max(tip_m.z() + 0.015, floor.at(foot.sole_m.head<2>()).ground_m + kMaxBumpM);
+      const bool is_riser =
+          block.max().z() > std::max(tip_m.z() + 0.015, floor.at(foot.sole_m.head<2>()).ground_m + kMaxBumpM);
       if (is_riser) foot.danger = std::max(foot.danger, 0.7 * std::exp(-block.exteriorDistance(tip_m) / 0.015));
     }
-    for (const auto& [up, radius_m] : {std::pair{0.15, 0.03}, {0.3, 0.03}, {0.52, 0.045}, {0.7, 0.045}}) {
+    for (const auto& [up, radius_m] :
+         {std::pair{0.15, 0.03}, {0.3, 0.03}, {0.52, 0.045}, {0.68, 0.045}, {0.84, 0.045}, {1.0, 0.045}}) {
       const double gap_m = block.exteriorDistance(Vec3(ankle_m + up * (knee_m - ankle_m))) - radius_m - 0.005;
       foot.has_fallen = foot.has_fallen || gap_m < 0;
       foot.danger = std::max(foot.danger, std::exp(-std::max(gap_m, 0.0) / 0.01));
@@ -47,7 +49,8 @@ TrueFoot true_foot(int side, const TrueState& truth, const TrainingFloor& traini
   foot.ground_m = floor.under_sole(foot.sole_m.head<2>(), foot.rotation.col(0).head<2>()).ground_m;
   foot.clearance_m = centre.clearance_m;
   foot.edge_m = centre.edge_m;
-  foot.near_blocks = blocks_near(training_floor.blocks, foot.sole_m + foot.velocity_mps * kPolicyPeriodS / 2, foot.rotation.col(0));
+  foot.near_blocks =
+      blocks_near(training_floor.blocks, foot.sole_m + foot.velocity_mps * kPolicyPeriodS / 2, foot.rotation.col(0));
   if (centre.edge_m < kMaxEdgeM) judge_edges(foot, floor, ankle_m, knee_m);
   if (centre.clearance_m > kMaxClearanceM - 0.01) return foot;
 

@@ -7,6 +7,8 @@
 
 namespace hazardctl {
 
+constexpr float kFailureReward = -25;  // Beyond losing all that the episode had still to pay.
+
 // In the world.
 struct TrueFoot {
   Vec3 sole_m = Vec3::Zero();

@@ -35,7 +35,8 @@ void Trainee::reset(const FloorBank& floors) {
 
 bool Trainee::place() {
   const Route& route = floor_->route;
-  const double yaw_rad = random_.uniform(-1, 1) * (floor_->roamable && (!follows_route_ || random_.chance(0.05)) ? kPi : 0.15);
+  const double yaw_rad =
+      random_.uniform(-1, 1) * (floor_->roamable && (!follows_route_ || random_.chance(0.05)) ? kPi : 0.15);
   const Vec2 xy_m =
       route.from_m + Vec2(random_.uniform(0, 0.7) * (route.to_m - route.from_m).x(), random_.uniform(-0.6, 0.6));
   truth_ = TrueState();
@@ -114,7 +115,8 @@ Vec2 Trainee::wanted_velocity_mps() const {
   if (goal.kind == Goal::Kind::kVelocity)
     return Pose2(Vec2::Zero(), gait.heading_rad()).rotate(goal.velocity.head<2>());
   // The plan may rightly slow down, or stride out, among hazards.
-  const Vec2 planned_mps = (gait.plan().next.to.position_m - gait.stance().planted.position_m) / (gait.plan().step.duration_s + gait.plan().next.duration_s);
+  const Vec2 planned_mps = (gait.plan().next.to.position_m - gait.stance().planted.position_m) /
+                           (gait.plan().step.duration_s + gait.plan().next.duration_s);
   return (planned_mps + goal.route.frame().forward() * goal.route.speed_mps) / 2;
 }
 

@@ -73,7 +73,7 @@ void TraineeBatch::tick(SimulatorArrays sim, bool last) {
     if (!last) return send_command(robot, sim);
 
     const StepResult result = trainee.score();
-    rewards[robot] = result.ending >= Ending::kFall ? 0 : static_cast<float>(result.reward);
+    rewards[robot] = result.ending >= Ending::kFall ? kFailureReward : static_cast<float>(result.reward);
     floor_indices[robot] = trainee.floor_index();
     endings[robot] = static_cast<int>(result.ending);
     landing_misses_m[robot] = static_cast<float>(result.landing_miss_m);

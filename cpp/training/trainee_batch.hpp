@@ -34,7 +34,7 @@ class TraineeBatch {
   Eigen::VectorXi endings;
   Eigen::VectorXf landing_misses_m;
   Eigen::VectorXi floor_indices;  // Of the floor on which each robot took its last step.
-  Rows<double> block_centres_m;  // The blocks near the left foot, then those near the right.
+  Rows<double> block_centres_m;   // The blocks near the left foot, then those near the right.
   Rows<double> block_half_sizes_m;
 
  private:

@@ -9,8 +9,10 @@ namespace hazardctl {
 
 struct TrainingFloor {
   // The world's frame is the grid's.
-  TrainingFloor(const FloorGrid& true_grid, const FloorGrid& mapped_grid, std::vector<Block> blocks, const Route& route, bool roamable)
-      : blocks(std::move(blocks)), truth(true_grid),
+  TrainingFloor(const FloorGrid& true_grid, const FloorGrid& mapped_grid, std::vector<Block> blocks, const Route& route,
+                bool roamable)
+      : blocks(std::move(blocks)),
+        truth(true_grid),
         mapped(mapped_grid),
         route(route),
         roamable(roamable),

@@ -8,7 +8,7 @@ import numpy as np
 from hazardctl import _core
 from hazardctl.errors import InputError
 from hazardctl.perception.hazard_model import HazardModel
-from hazardctl.perception.percept import new_floor_map, perceive
+from hazardctl.perception.percept import Perceiver, new_floor_map
 from hazardctl.sim.course import WIDTH_M
 from hazardctl.sim.robot import GOAL_XY_M, SPEED_MPS, Scenario, SimulatedRobot
 from hazardctl.sim.shutter import Darkroom, Shutter
@@ -61,7 +61,7 @@ def odom_in_world(robot: SimulatedRobot, pose: _core.BodyPose) -> _core.Pose2:
 class _FromCamera:
     def __init__(self, scenario: Scenario, robot: SimulatedRobot, model: HazardModel | None) -> None:
         self.goal, self.floor = scenario.goal(), _core.FloorSnapshot()
-        self._robot, self._model, self._map = robot, model, new_floor_map()
+        self._robot, self._perceive, self._map = robot, Perceiver(model), new_floor_map()
         self._shutter = Shutter(scenario, _PERCEPTION_DELAY_S)
         self._darkroom = Darkroom(scenario, robot.model)
 
@@ -71,7 +71,7 @@ class _FromCamera:
             return
         self._map.add_pose(telemetry.pose)
         if exposure:
-            percept = perceive(self._darkroom.develop(*exposure), self._model)
+            percept = self._perceive(self._darkroom.develop(*exposure))
             if percept.fuse_into(self._map):
                 self.floor = self._map.snapshot(self.goal)
 

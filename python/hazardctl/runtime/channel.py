@@ -13,7 +13,8 @@ from hazardctl.perception.camera import WAIST_INTRINSICS
 
 _IMAGE = (WAIST_INTRINSICS.height, WAIST_INTRINSICS.width)
 FRAME = np.dtype([("capture_time_s", "f8"), ("rgb", "u1", (*_IMAGE, 3)), ("depth_m", "f4", _IMAGE)])
-PERCEPT = np.dtype([*FRAME.descr, ("hazard", "f4", _IMAGE), ("brightness", "f4", _IMAGE)])
+PERCEPT = np.dtype([*FRAME.descr, ("hazard", "f4", _IMAGE), ("brightness", "f4", _IMAGE), ("judged", "?")])
+"""Unless this frame's colour was `judged`, `hazard` is an earlier frame's."""
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class Pilot:
         self._loop.set_goal(self._start.goal(self._goal, self.telemetry))
         if percept is None:
             return None
-        images = percept["depth_m"], percept["hazard"], percept["brightness"]
+        images = percept["depth_m"], percept["hazard"] if percept["judged"] else None, percept["brightness"]
         if not Percept(float(percept["capture_time_s"]), *images).fuse_into(self._map):
             return None
         self.floor = self._map.snapshot(self._goal)

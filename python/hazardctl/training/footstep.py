@@ -124,7 +124,10 @@ def _collect(env: FootstepEnv, learner: Learner, tally: _Tally) -> TensorDict:
         observations, endings = _observe(env.robots, device), torch.tensor(env.robots.endings, device=device)
         ended = endings != int(_core.Ending.NONE)
         learner.record(
-            observations, torch.tensor(env.robots.rewards, device=device), ended, ended & (endings < int(_core.Ending.FALL))
+            observations,
+            torch.tensor(env.robots.rewards, device=device),
+            ended,
+            ended & (endings < int(_core.Ending.FALL)),
         )
         tally.add(env)
     return observations
@@ -148,7 +151,11 @@ def _add_inputs(state: dict[str, Any]) -> None:
             parts.append(torch.nn.functional.pad(weights[:, observed:], (0, _core.PRIVILEGED_SIZE - privileged)))
         return torch.cat(parts, dim=1)
 
-    for tensors in (state["actor_state_dict"], state["critic_state_dict"], *state["optimizer_state_dict"]["state"].values()):
+    for tensors in (
+        state["actor_state_dict"],
+        state["critic_state_dict"],
+        *state["optimizer_state_dict"]["state"].values(),
+    ):
         for name, tensor in tensors.items():
             if tensor.ndim == 2 and tensor.shape[1] in (observed, observed + privileged):
                 tensors[name] = widened(tensor)

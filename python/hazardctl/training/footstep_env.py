@@ -13,7 +13,7 @@ from hazardctl.training.footstep_floors import KINDS, training_floor
 # The policy's joints, and the waist's two that sway under the trunk's weight.
 _JOINTS = sorted({*_core.ACTED_JOINTS, JOINT_NAMES.index("waist_roll_joint"), JOINT_NAMES.index("waist_pitch_joint")})
 _RAIL_HEEL_M, _RAIL_TOE_M = (-0.048, 0.018), (0.12, 0.024)  # A sole is two rails, one along each side.
-_RAIL_RADIUS_M = 0.02
+_RAIL_RADIUS_M = 0.014
 _BLOCK_HALF_SIZE_M = 0.35  # The most that the core sends.
 _BENCHMARK_STEP_S = 0.002
 # Hard pushes are most of what there is to learn, so they come oftener and harder than in the benchmark.
@@ -42,7 +42,9 @@ class FootstepEnv:
 
     def step(self, actions: NDArray[np.float32]) -> None:
         """Run one policy step; the results are in `robots`."""
-        for field, values in zip(self._blocks, (self.robots.block_centres_m, self.robots.block_half_sizes_m), strict=True):
+        for field, values in zip(
+            self._blocks, (self.robots.block_centres_m, self.robots.block_half_sizes_m), strict=True
+        ):
             field[:] = values.reshape(field.shape)
         self.robots.act(actions, *self._arrays)
         for ticks_left in reversed(range(round(_core.POLICY_PERIOD_S / self._tick_s))):
@@ -55,7 +57,12 @@ class FootstepEnv:
     def _measure_torques(self) -> None:
         """MuJoCo reports them from before the step, which at this step size is too long ago."""
         qpos, qvel, targets_rad, torques_nm = self._arrays
-        np.clip(self._kp * (targets_rad - qpos[:, 7:]) - self._kd * qvel[:, 6:], -self._limits_nm, self._limits_nm, torques_nm)
+        np.clip(
+            self._kp * (targets_rad - qpos[:, 7:]) - self._kd * qvel[:, 6:],
+            -self._limits_nm,
+            self._limits_nm,
+            torques_nm,
+        )
 
     def _randomise(self, model: mujoco.MjModel, dynamics: Dynamics, rng: np.random.Generator) -> None:
         field = self._batch.expand

@@ -18,7 +18,9 @@ def export_policy(layers: list[torch.nn.Linear], description: Description, path:
     nodes, value = [], "observation"
     for index, layer in enumerate(layers):
         names = [f"weight_{index}", f"bias_{index}"]
-        weights += map(numpy_helper.from_array, (part.detach().cpu().numpy() for part in (layer.weight, layer.bias)), names)
+        weights += map(
+            numpy_helper.from_array, (part.detach().cpu().numpy() for part in (layer.weight, layer.bias)), names
+        )
         output = "action" if layer is layers[-1] else f"linear_{index}"
         nodes.append(helper.make_node("Gemm", [value, *names], [output], transB=1))
         if output != "action":
