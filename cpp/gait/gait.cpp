@@ -9,6 +9,7 @@ constexpr double kRetryEveryS = 0.15;
 constexpr double kMaxHeightRateMps = 0.25;
 constexpr double kLeanGain = 0.12, kLeanLeak = 0.3, kMaxLeanM = 0.03;
 constexpr double kFootMassShare = 0.06;  // Of the robot's mass, as if this much moved with each foot.
+constexpr double kPushingStrideM = 0.24, kMaxLagM = 0.03;
 constexpr double kMaxYawSlipRad = 0.25;
 
 Foothold where_it_stands(const FootEstimate& foot, double rise_m) {
@@ -26,6 +27,15 @@ double ground_under_m(const Foothold& foot, const FloorView& floor, double expec
     if (end.edge_m < 0.1 && std::abs(end.ground_m - expected_m) < kMaxBumpM / 2) return end.ground_m;
   }
   return sole.ground_m;
+}
+
+// How far the capture point has still to go to reach the planted foot, where the other foot is placed to push it there.
+double lag_m(const Stance& stance) {
+  const Pose2 planted(stance.planted.position_m, stance.planted.yaw_rad);
+  const double other_m = planted.to_local(stance.swing_from.position_m).x();
+  return std::abs(other_m) < kPushingStrideM
+             ? 0
+             : std::copysign(1.0, other_m) * planted.to_local(stance.capture_point_m).x();
 }
 
 }  // namespace
@@ -58,7 +68,7 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
 
   if (stage_ == Stage::kStepping) {
     swing(dt_s, pace, estimate, floor, goal);
-  } else if (!can_stand(0.03)) {
+  } else if (!can_stand(stage_ == Stage::kShifting && lag_m(stance_) > 0 ? 0.05 : 0.03)) {
     // Pushed: the foot further from the capture point is the one that can leave the ground.
     const Vec2& capture_m = stance_.capture_point_m;
     if ((stance_.swing_from.position_m - capture_m).norm() < (stance_.planted.position_m - capture_m).norm()) {
@@ -66,8 +76,9 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
     }
     lift_off(floor, goal);
   } else if (stage_ == Stage::kShifting) {
-    shifted_ += dt_s / kShiftDurationS;
-    if (shifted_ >= 1) lift_off(floor, goal);
+    const double lag = lag_m(stance_);
+    shifted_ += dt_s / kShiftDurationS * (lag > kMaxLagM ? 0.5 : 1);
+    if (shifted_ >= 1 || lag < 0) lift_off(floor, goal);
   } else {
     stand(estimate, floor, goal);
   }
@@ -76,8 +87,8 @@ void Gait::advance(double dt_s, double pace, const Estimate& estimate, const Flo
   const double other_rise_m = phase() < 0.1 ? stance_.swing_from.rise_m : phase() < 0.3 ? 0 : plan_.step.to.rise_m;
   const bool crouching = stage_ == Stage::kStanding && goal.kind == Goal::Kind::kStand;
   // A long step needs a lower pelvis too.
-  const double length_m = (plan_.step.to.position_m - stance_.planted.position_m).norm();
-  const double sink_m = stage_ == Stage::kStepping ? std::clamp(0.25 * (length_m - 0.35), 0.0, 0.08) : 0;
+  const Foothold& other = stage_ == Stage::kStepping ? plan_.step.to : stance_.swing_from;
+  const double sink_m = std::clamp(0.18 * ((other.position_m - stance_.planted.position_m).norm() - 0.35), 0.0, 0.08);
   const double wanted_m = kPelvisHeightM + std::min(0.0, 0.85 * other_rise_m) - sink_m -
                           (crouching ? std::clamp(goal.crouch_m, 0.0, kMaxCrouchM) : 0);
   const double max_change_m = (stage_ == Stage::kStepping ? 2.4 : 1) * kMaxHeightRateMps * dt_s;
@@ -95,7 +106,7 @@ void Gait::stand(const Estimate& estimate, const FloorView& floor, const Goal& g
   plan_.next = {stance_.planted};
   stance_.expected_step_s = kStepDurationS;
   plan_.blocked = plan_.blocked && walk;
-  const bool upright = pelvis_height_m_ > kPelvisHeightM + std::min(0.0, stance_.swing_from.rise_m) - 0.02;
+  const bool upright = pelvis_height_m_ > kPelvisHeightM + std::min(0.0, stance_.swing_from.rise_m) - 0.05;
   if (walk && upright && since_planned_s_ >= kRetryEveryS) try_to_start(estimate, floor, goal);
 }
 
@@ -167,6 +178,12 @@ void Gait::touch_down(const Estimate& estimate, const FloorView& floor, const Go
     stage_ = Stage::kStanding;
     since_planned_s_ = 0;
     stand(estimate, floor, goal);
+  } else if (lag_m(stance_) > kMaxLagM && can_stand(0.05)) {
+    // On one foot the robot would topple back. The other foot stays down, and pushes.
+    stance_.balanced = true;
+    plan_ = plan_step(stance_, floor, goal);
+    stage_ = Stage::kShifting;
+    shifted_ = 0.3;
   } else {
     lift_off(floor, goal);
   }

@@ -12,7 +12,7 @@ constexpr int kSwingEndCells = 3;    // The last of its way is the foothold's ow
 constexpr float kExposureCost = 20, kDoubtCost = 8, kMaxPlaceCost = 4;
 constexpr int kPushReachCells = 20;  // A push can send a foot anywhere within this.
 constexpr int kSoleReachCells = 7;
-constexpr double kBracedWidthM = 0.32;
+constexpr double kBracedWidthM = 0.29;
 constexpr float kUnreachable = 1e9F;
 
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
@@ -56,14 +56,17 @@ Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const
   for (int y = 0; y < lanes; ++y) landing_m[y] = ground_m(x + static_cast<int>(by_lane.move[y]), y);
   Choices best(lanes);
   Row costs(lanes);
+  const Row splay_m = by_lane.move * static_cast<float>(kCellM) - static_cast<float>(kMaxSplayM);
   for (int width = kMinWidthCells; width <= kMaxWidthCells; ++width) {
     const auto stride = static_cast<float>(width_cost(width * kCellM, wanted_m));
     const int shift = across * width;
     const int first = std::max(0, -shift);
     const int count = lanes - width;
     if (count <= 0) break;
-    costs.head(count) = stride + by_lane.cost.segment(first + shift, count) +
-                        exposure.row(x).segment(first + shift / 2, count) +
+    costs.head(count) = stride +
+                        static_cast<float>(kSplayCostPerM) *
+                            (splay_m.segment(first + shift, count) + static_cast<float>(width * kCellM)).max(0.0F) +
+                        by_lane.cost.segment(first + shift, count) + exposure.row(x).segment(first + shift / 2, count) +
                         rise_costs(landing_m.segment(first + shift, count) - ground_m.row(x).segment(first, count), 0);
     best.offer(costs, first, count, shift);
   }

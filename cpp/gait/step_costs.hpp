@@ -16,13 +16,15 @@ constexpr int kMinStepCells = -14, kMaxStepCells = 27;
 constexpr int kCrossingWidthCells = -4, kMinWidthCells = 5, kMaxWidthCells = 20;
 // A long step is followed by a short one: that keeps the speed down, and lets the robot stop between two gaps.
 constexpr int kLongStepCells = 16, kShortStepCells = 10;
+// Legs that splay both ways need more friction than a smooth floor has. This is for length plus width.
+constexpr double kMaxSplayM = 0.68, kSplayCostPerM = 22;
 
 inline double length_cost(double length_m, double wanted_m) {
   // Steep near the wanted length, so that small gains do not change the robot's speed.
   const double error_m = std::abs(length_m - wanted_m);
   const double steep_m = std::min(error_m, 0.06);
   return 0.5 * square(error_m / 0.15) + 160 * steep_m * (error_m - steep_m / 2) +
-         50 * std::max(0.0, std::abs(length_m) - 0.4) + 120 * std::max(0.0, length_m - 0.55);
+         25 * std::max(0.0, std::abs(length_m) - 0.4) + 90 * std::max(0.0, length_m - 0.575);
 }
 
 inline double width_cost(double width_m, double wanted_m) {

@@ -1,6 +1,7 @@
 #include "gait/step_planner.hpp"
 
 #include <limits>
+#include <optional>
 
 #include "gait/swing_shape.hpp"
 #include "robot/kinematics.hpp"
@@ -12,9 +13,10 @@ constexpr double kUnseenCost = 40;  // Below a hazard's: when balance demands a 
 constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
 constexpr double kReviseAboveCost = 12;
-constexpr double kChangeOfMindCost = 2, kChangeOfMindCostPerM = 80;
+constexpr double kChangeOfMindCost = 2, kChangeOfMindCostPerM = 50;
+constexpr double kKeptClearanceM = -0.005;  // Less than a new foothold needs, so that a jittering map changes no minds.
 constexpr double kSwingSpeedMps = 2.1;
-constexpr double kMaxStrideM = 0.73;
+constexpr double kMaxStrideM = 0.75;
 constexpr double kHopelessLiftM = 0.32;  // Trying for this would only upset the robot.
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -80,6 +82,9 @@ class StepSearch {
     }
     return least;
   }
+
+  // A step that is cut short has to be taken again, from a worse start.
+  void hold_to(const Vec2& step_m) { held_m_ = step_m; }
 
   StepPlan evaluate(const Vec2& step_m) const { return evaluate(step_m, quick_cost(step_m), kInfinity); }
 
@@ -155,6 +160,8 @@ class StepSearch {
   double quick_cost(const Vec2& step_m) const {
     const Vec2 position_m = position_of(step_m);
     double cost = length_cost(step_m.x(), wanted_m_.x()) + width_cost(step_m.y(), wanted_m_.y()) + balance_cost(step_m);
+    cost += kSplayCostPerM * std::max(0.0, step_m.lpNorm<1>() - kMaxSplayM);
+    if (held_m_) cost += kChangeOfMindCostPerM * std::max(0.0, held_m_->x() - step_m.x() - 0.03);
     if (look_ahead_ == nullptr) return cost;
     // The look-ahead underrates hard steps, so a robot could put one off for ever. Waiting grows dearer instead.
     cost += 15 * std::clamp(stance_.steps_in_place - 2, 0.0, 12.0) * std::max(0.0, due_m_ - step_m.x());
@@ -180,7 +187,8 @@ class StepSearch {
     const Foothold to{position_m, landing_.yaw_rad(), std::clamp(rise_m, -kMaxRiseM, kMaxRiseM)};
     const Footstep step = shape_swing(stance_.swing_from, to, stance_.phase, {floor_, frame_, sign_, stance_.ground_m});
     plan.step = within_reach(step);
-    plan.safe = sole.clearance_m >= kMinClearanceM && seen && step.lift_m <= kMaxLiftM && rise_m == to.rise_m;
+    plan.safe = sole.clearance_m >= (stance_.phase > 0 ? kKeptClearanceM : kMinClearanceM) && seen &&
+                step.lift_m <= kMaxLiftM && rise_m == to.rise_m;
     plan.cost += lift_cost(std::min(step.lift_m, kHopelessLiftM));
     if (plan.cost > give_up_above) return plan;
 
@@ -196,6 +204,9 @@ class StepSearch {
           shape_swing(stance_.planted, next.to, 0, {floor_, landing_.moved_to(position_m), -sign_, stance_.ground_m});
     }
     plan.next = within_reach(next);
+    const double behind_m = floor_.at(position_m - 0.13 * landing_.forward()).edge_m;
+    if (step_to(next_m).x() - step_m.x() < 0.2)
+      plan.capture_shift_m = std::clamp(-0.7 * behind_m, 0.0, 0.035) * landing_.forward();
     // The look-ahead could only guess where that swing starts.
     plan.cost += 0.4 * std::min(lift_cost(next.lift_m), 30.0);
     return plan;
@@ -209,6 +220,7 @@ class StepSearch {
   Vec2 wanted_m_{0, kStepWidthM};
   Vec2 next_wanted_m_{0, kStepWidthM};
   double due_m_ = 0;  // The length of step that gets the robot on from here.
+  std::optional<Vec2> held_m_;
   Pose2 frame_;
   Pose2 landing_;
   double next_turn_rad_ = 0;
@@ -226,7 +238,7 @@ StepPlan closing_step(const Stance& stance, const FloorView& floor, const Goal& 
 
 Vec2 landing_capture_point_m(const StepPlan& plan) {
   const Vec2 next_step_m = plan.next.to.position_m - plan.step.to.position_m;
-  return plan.step.to.position_m +
+  return plan.step.to.position_m + plan.capture_shift_m +
          (plan.closing ? Vec2(0.3 * next_step_m) : capture_offset_m(next_step_m, plan.next.duration_s));
 }
 
@@ -244,17 +256,16 @@ StepPlan plan_step(const Stance& stance, const FloorView& floor, const Goal& goa
 
 StepPlan revise_step(const StepPlan& current, const Stance& stance, const FloorView& floor, const Goal& goal) {
   const bool closing = current.closing || !wants_to_walk(goal, stance.planted.position_m);
-  const StepSearch search(stance, floor, goal, closing);
+  StepSearch search(stance, floor, goal, closing);
   const Vec2 step_m = search.step_to(current.step.to.position_m);
   const StepPlan kept = search.evaluate(step_m);
   if (kept.safe && search.balance_cost(step_m) < kReviseAboveCost) return current;
 
+  if (!closing) search.hold_to(step_m);
   StepPlan best = search.best();
-  // A step that is cut short has to be taken again, from a worse start.
-  const double lost_m = std::max(0.0, step_m.x() - search.step_to(best.step.to.position_m).x() - 0.1);
   if (!best.safe && !closing)
     best = closing_step(stance, floor, goal, true);
-  else if (best.cost + kChangeOfMindCost + kChangeOfMindCostPerM * lost_m > kept.cost)
+  else if (best.cost + kChangeOfMindCost > kept.cost)
     return current;
   // The foot is on its way: its arc may rise, but neither sinks nor changes its pace.
   best.step.lift_m = std::max(best.step.lift_m, current.step.lift_m);

@@ -24,6 +24,7 @@ struct Stance {
 struct StepPlan {
   Footstep step;
   Footstep next;
+  Vec2 capture_shift_m = Vec2::Zero();  // Draws the weight away from a brink behind the heel.
   double cost = 0;
   bool safe = false;     // On ground seen to be safe, with a clear swing.
   bool closing = false;  // Brings the feet together, to stand.

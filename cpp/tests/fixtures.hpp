@@ -37,12 +37,12 @@ inline Goal down_the_corridor() { return {Goal::Kind::kRoute, 0, Vec3::Zero(), {
 // Safe ground from -1 to 4 m along and 1.2 m to either side, until marked.
 class Floor {
  public:
-  Floor& mark(Surface surface, const Vec2& low_m, const Vec2& high_m, float top_m = 0) {
+  Floor& mark(Surface surface, const Vec2& low_m, const Vec2& high_m, float height_m = 0) {
     for (int x = 0; x < kCellsX; ++x) {
       for (int y = 0; y < kCellsY; ++y) {
         if (!Eigen::AlignedBox2d(low_m, high_m).contains(pose_.to_parent(Vec2(x, y) * kCellM))) continue;
         grid_.surface(x, y) = surface;
-        grid_.top_m(x, y) = top_m;
+        (surface == kHazard ? grid_.top_m : grid_.ground_m)(x, y) = height_m;
       }
     }
     return *this;

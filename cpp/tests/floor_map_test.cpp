@@ -35,6 +35,27 @@ Percept photograph(const Camera& camera, const BodyPose& pose, const Vec2& disc_
   return percept;
 }
 
+// Ground whose height depends on x alone, with upright sides.
+template <class Height>
+Percept photograph_profile(const BodyPose& pose, Height height_m) {
+  const Camera camera = small_camera(0.82 + 0.05);
+  const Pose3 lens = Eigen::Translation3d(pose.pelvis_m) * camera.in_pelvis;
+  const Layer<float> blank = Layer<float>::Zero(camera.height, camera.width);
+  Percept percept{pose.time_s, blank, blank, blank};
+  for (int row = 0; row < camera.height; ++row) {
+    const Vec3 ray = lens.linear() * Vec3(0, (row - camera.centre_px.y()) / camera.focal_px.y(), 1);
+    double depth_m = 0.2;
+    for (Vec3 at_m = lens.translation(); at_m.z() > height_m(at_m.x()); depth_m += 0.001)
+      at_m = lens.translation() + depth_m * ray;
+    percept.depth_m.row(row) = static_cast<float>(depth_m);
+  }
+  return percept;
+}
+
+Surface surface_at(const FloorMap& map, const Vec2& point_m) {
+  return static_cast<Surface>(map.window({point_m - Vec2(1, 1), 0}, 81, 81).surface(40, 40));
+}
+
 FloorMap map_with_history() {
   FloorMap map(small_camera());
   for (int i = 0; i <= 100; ++i) map.add_pose(pose_at(i * 0.01));
@@ -51,15 +72,54 @@ TEST_CASE("a late frame from a camera mounted 4 degrees off still puts a stain w
     CHECK(map.at({1.2 + side * 0.15, 0.2}).hazard == 0);
   }
   CHECK(map.at({1.2, 0.2}).seen_s == 0.205);
-  CHECK(map.at({2, 0}).top_m == 0);
+  CHECK(std::abs(map.at({2, 0}).ground_m) < 0.01);
 }
 
 TEST_CASE("depth finds a box that colour misses, and the ground behind it stays unseen") {
   FloorMap map = map_with_history();
   REQUIRE(map.fuse(photograph(small_camera(), pose_at(0.1), {0.9, 0}, 0.2)));
-  CHECK(map.at({0.9, 0}).hazard == 1);
+  CHECK(surface_at(map, {0.9, 0}) == kHazard);
   CHECK(map.at({0.9, 0}).top_m == doctest::Approx(0.2).epsilon(0.01));
-  CHECK(map.at({1.17, 0}).weight == 0);
+  CHECK(surface_at(map, {1.17, 0}) == kUnseen);
+}
+
+TEST_CASE("stairs are ground at their own heights, seen by a camera that is mounted askew") {
+  FloorMap map = map_with_history();
+  const auto stairs_m = [](double x_m) { return 0.125 * std::max(0.0, std::floor((x_m - 0.5) / 0.3)); };
+  for (const double time_s : {0.05, 0.15, 0.25}) REQUIRE(map.fuse(photograph_profile(pose_at(time_s), stairs_m)));
+  for (const double x_m : {0.65, 0.95, 1.25}) {
+    CHECK(surface_at(map, {x_m, 0}) == kSafe);
+    CHECK(std::abs(map.at({x_m, 0}).ground_m - stairs_m(x_m)) < 0.012);
+  }
+}
+
+TEST_CASE("a gap is a drop from edge to edge") {
+  FloorMap map = map_with_history();
+  const auto bridge_m = [](double x_m) { return x_m > 0.8 && x_m < 1.2 ? -2.0 : 0.0; };
+  for (const double time_s : {0.05, 0.15, 0.25}) REQUIRE(map.fuse(photograph_profile(pose_at(time_s), bridge_m)));
+  for (const double x_m : {0.85, 1.0, 1.15}) CHECK(surface_at(map, {x_m, 0}) == kDrop);
+  for (const double x_m : {0.75, 1.25}) CHECK(surface_at(map, {x_m, 0}) == kSafe);
+}
+
+TEST_CASE("depth alone does not call new ground safe") {
+  FloorMap map = map_with_history();
+  Percept percept = photograph(small_camera(), pose_at(0.1), {1, 0});
+  percept.hazard.resize(0, 0);
+  REQUIRE(map.fuse(percept));
+  CHECK(surface_at(map, {1, 0}) == kUnseen);
+}
+
+TEST_CASE("a camera that is turned on its mount is found out by walking") {
+  Camera turned = small_camera();
+  turned.in_pelvis.linear() = yaw_rotation(0.07) * turned.in_pelvis.linear();
+  FloorMap map(small_camera());
+  for (int frame = 0; frame < 70; ++frame) {
+    BodyPose pose = pose_at(0.06 * frame);
+    pose.leg_noise_m = 0.005;
+    map.add_pose(pose);
+    if (frame > 0) REQUIRE(map.fuse(photograph(turned, pose_at(0.06 * (frame - 1)), {-9, 0})));
+  }
+  CHECK(std::abs(map.mount_error_rad().z() - 0.07) < 0.025);
 }
 
 TEST_CASE("the map remembers what has left the view, and forgets what it sees is gone") {
@@ -122,16 +182,16 @@ TEST_CASE("the robot's own foot is no hazard") {
   leg_of(kicking.q_rad, kLeft) << -0.9, 0, 0, 0.5, 0.4, 0;
   const Vec3 sole_m = kicking.pelvis_m + leg_pose(kLeft, leg_of(kicking.q_rad, kLeft)).sole_m;
   const Percept percept = photograph(small_camera(), kicking, sole_m.head<2>(), sole_m.z());
-  const auto hazard_with = [&](BodyPose pose) {
+  const auto surface_with = [&](BodyPose pose) {
     FloorMap map(small_camera());
     map.add_pose(pose);
     pose.time_s += 0.01;
     map.add_pose(pose);
     REQUIRE(map.fuse(percept));
-    return map.at(sole_m.head<2>()).hazard;
+    return surface_at(map, sole_m.head<2>());
   };
-  CHECK(hazard_with(kicking) == 0);
-  CHECK(hazard_with(pose_at(0.1)) > 0.9);
+  CHECK(surface_with(kicking) != kHazard);
+  CHECK(surface_with(pose_at(0.1)) == kHazard);
 }
 
 }  // namespace hazardctl

@@ -19,6 +19,7 @@ Stance at_rest() {
 struct Swing {
   Foothold from;
   Footstep step;
+  double ground_m;
 };
 
 // The steps of a robot that lands exactly where it is told, up to its first closing step.
@@ -26,19 +27,21 @@ std::vector<Swing> walk(const FloorSnapshot& floor, const Goal& goal, StepPlan& 
   std::vector<Swing> swings;
   Stance stance = at_rest();
   while (swings.size() < 60 && !(last = plan_step(stance, floor.view(goal), goal)).closing) {
-    swings.push_back({stance.swing_from, last.step});
+    swings.push_back({stance.swing_from, last.step, stance.ground_m});
     stance.swing_from = std::exchange(stance.planted, last.step.to);
+    stance.ground_m += stance.planted.rise_m;
+    stance.swing_from.rise_m = -std::exchange(stance.planted.rise_m, 0);
     stance.swing_side = 1 - stance.swing_side;
   }
   return swings;
 }
 
-bool touches(const Swing& swing, const Box& hazard, double top_m) {
+bool touches(const Swing& swing, const Box& hazard, double top_m, double headroom_m = kHazardHeadroomM) {
   const Vec2 half_m(g1::kSoleHalfLengthM, g1::kSoleHalfWidthM);
   for (int i = 0; i <= 100; ++i) {
     const Vec3 sole_m = swing_point_m(swing.from, swing.step, i / 100.0);
     const Box sole(sole_m.head<2>() - half_m, sole_m.head<2>() + half_m);
-    if (sole_m.z() < top_m + kHazardHeadroomM && sole.intersects(hazard)) return true;
+    if (swing.ground_m + sole_m.z() < top_m + headroom_m && sole.intersects(hazard)) return true;
   }
   return false;
 }
@@ -105,6 +108,76 @@ TEST_CASE("it steps high over a bar across the corridor") {
       walk(test::Floor().mark(kHazard, bar.min(), bar.max(), 0.1F).snapshot(), test::down_the_corridor(), last);
   CHECK(last.step.to.position_m.x() > 3.3);
   for (const Swing& swing : swings) CHECK_FALSE(touches(swing, bar, 0.1));
+}
+
+TEST_CASE("it goes up and down stairs with every sole on a tread and every swing clear of them") {
+  test::Floor floor;
+  std::vector<std::pair<Box, float>> treads;
+  for (const int height : {1, 2, 3, 3, 2, 1}) {
+    const double start_m = 0.8125 + 0.3 * static_cast<double>(treads.size());
+    treads.emplace_back(Box(Vec2(start_m, -2), Vec2(start_m + 0.3, 2)), 0.17F * static_cast<float>(height));
+    floor.mark(kSafe, treads.back().first.min(), treads.back().first.max(), treads.back().second);
+  }
+  StepPlan last;
+  const auto swings = walk(floor.snapshot(), test::down_the_corridor(), last);
+  CHECK(last.step.to.position_m.x() > 3.3);
+  for (const Swing& swing : swings) {
+    for (const auto& [tread, top_m] : treads) {
+      CHECK_FALSE(touches(swing, tread, top_m, -0.001));
+      if (tread.contains(swing.step.to.position_m)) {
+        CHECK(swing.ground_m + swing.step.to.rise_m == doctest::Approx(top_m));
+      }
+    }
+  }
+}
+
+TEST_CASE("it crosses gaps with a short step after each long one, and stops before one that is too wide") {
+  for (const double gap_m : {0.46, 0.7}) {
+    test::Floor floor;
+    const std::array<Box, 2> gaps = {Box(Vec2(1, -2), Vec2(1 + gap_m, 2)),
+                                     Box(Vec2(1.27 + gap_m, -2), Vec2(1.27 + 2 * gap_m, 2))};
+    for (const Box& gap : gaps) floor.mark(kDrop, gap.min(), gap.max());
+    StepPlan last;
+    const auto swings = walk(floor.snapshot(), test::down_the_corridor(), last);
+    CHECK(last.blocked == (gap_m > 0.5));
+    CHECK((last.step.to.position_m.x() > 3.3) == (gap_m < 0.5));
+    for (const Swing& swing : swings) {
+      for (const Box& gap : gaps) CHECK(gap.exteriorDistance(swing.step.to.position_m) > 0.03);
+      CHECK((swing.step.to.position_m - swing.from.position_m).norm() < 0.9);
+    }
+  }
+}
+
+TEST_CASE("it does not step off a ledge that is too high") {
+  StepPlan last;
+  const FloorSnapshot floor = test::Floor().mark(kSafe, {1.5, -2}, {5, 2}, -0.3F).snapshot();
+  for (const Swing& swing : walk(floor, test::down_the_corridor(), last)) CHECK(swing.step.to.position_m.x() < 1.48);
+  CHECK(last.blocked);
+}
+
+TEST_CASE("pushed over its stance foot, it crosses its legs and swings round the other one") {
+  Stance stance = at_rest();
+  stance.balanced = false;
+  stance.swing_from.position_m.x() = -0.15;
+  stance.capture_point_m = {0.08, -0.16};
+  const FloorSnapshot floor = test::Floor().snapshot({});
+  const Footstep step = plan_step(stance, floor.view({}), {}).step;
+  CHECK(step.to.position_m.y() < stance.planted.position_m.y());
+  for (int i = 0; i <= 100; ++i) {
+    const Vec2 apart_m = swing_point_m(stance.swing_from, step, i / 100.0).head<2>() - stance.planted.position_m;
+    CHECK((apart_m.y() > 2 * g1::kSoleHalfWidthM || std::abs(apart_m.x()) > 2 * g1::kSoleHalfLengthM));
+  }
+}
+
+TEST_CASE("where the map shows no way out, the closing step is a plain low one") {
+  Stance stance = at_rest();
+  stance.balanced = false;
+  stance.capture_point_m = {0, -0.05};
+  const FloorSnapshot floor = test::Floor().mark(kHazard, {-2, -2}, {5, 2}, 0.2F).snapshot();
+  const StepPlan plan = plan_step(stance, floor.view(test::down_the_corridor()), test::down_the_corridor());
+  CHECK(plan.blocked);
+  CHECK(plan.step.lift_m == kMinLiftM);
+  CHECK((plan.step.to.position_m - stance.swing_from.position_m).norm() < 0.1);
 }
 
 TEST_CASE("it stops short of a wide spill, and of ground that it has not seen") {

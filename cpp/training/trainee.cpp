@@ -24,7 +24,7 @@ void Trainee::reset(const FloorBank& floors) {
   steps_scored_ = 0;
   actions_.fill(JointVector::Zero());
   map_error_m_ = Vec2::Zero();
-  map_bias_m_ = random_.within<Vec2>(0.01 + 0.02 * scale_);
+  map_bias_m_ = random_.within<Vec2>(0.008 + 0.014 * scale_);
   goal_ends_s_ = random_.uniform(0.1, 0.6);
   inputs_ = Inputs();
   inputs_.request = Request::kStandUp;

@@ -26,7 +26,7 @@ _HORIZON = 24
 _UPDATES_PER_SAVE = 20
 _UPDATES_PER_WORLD = 200  # Then new floors and new robots are drawn.
 _COARSE_TICK_S, _FINE_TICK_S = 0.01, 0.005
-_FINE_FROM_PROGRESS = 0.85
+_FINE_FROM_PROGRESS = 0.95
 _ENDINGS = [name.lower() for name in _core.Ending.__members__]
 
 

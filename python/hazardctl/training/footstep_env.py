@@ -18,7 +18,7 @@ _BLOCK_HALF_SIZE_M = 0.35  # The most that the core sends.
 _BENCHMARK_STEP_S = 0.002
 # Hard pushes are most of what there is to learn, so they come oftener and harder than in the benchmark.
 _PUSH_SCALE = 1.1
-_PUSH_INTERVAL_S = (1.2, 3.2)
+_PUSH_INTERVAL_S = (1.5, 4.0)
 
 
 class FootstepEnv:

@@ -11,7 +11,7 @@ from hazardctl.sim.course import LENGTH_M, WIDTH_M, Hazard, make_course, make_gr
 from hazardctl.sim.terrain import DROP_M, Sizes
 from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, GRID_SHAPE, floor_grid, ground_heights_m, hazard_tops_m
 
-KINDS = {"flat": 0.05, "hurdles": 0.03, "uneven": 0.24, "stairs": 0.16, "stakes": 0.27, "stonebridge": 0.25}
+KINDS = {"flat": 0.03, "hurdles": 0.03, "uneven": 0.24, "stairs": 0.18, "stakes": 0.2, "stonebridge": 0.32}
 """The share of floors of each kind."""
 
 _FIRST_TRAINING_SEED = 2_000_000
