@@ -6,6 +6,7 @@ import pytest
 from hazardctl import _core
 from hazardctl.benchmark.episode import run_episode
 from hazardctl.runtime.policy_file import load_controller, policy_path
+from hazardctl.sim.course import SUITE
 from hazardctl.sim.robot import STEP_S, Scenario, SimulatedRobot
 from hazardctl.sim.robot_model import sole_position_m
 from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, floor_grid, hazard_tops_m
@@ -80,10 +81,10 @@ def test_it_stops_at_the_end_of_a_route():
 
 
 def test_it_steps_over_a_bar_across_the_corridor():
-    walk = Walk(bar(1.5, 1.5, 0.08))
+    walk = Walk(bar(1.5, 1.5, 0.12))
     walk.run(ROUTE, 12)
     assert walk.pose()[0] > 2.8
-    assert walk.highest_sole_m > 0.15
+    assert walk.highest_sole_m > 0.17
 
 
 def test_it_lifts_one_foot_high_over_a_hurdle_on_its_side():
@@ -105,6 +106,21 @@ def test_it_stands_before_a_spill_that_it_cannot_cross_and_says_why():
         steps,
     )
     assert 0.7 < walk.pose()[0] < 1.35
+
+
+def test_it_keeps_its_feet_when_the_whole_map_turns_into_a_hazard():
+    walk = Walk()
+    walk.run(ROUTE, 2.1)
+    walk.floor = _core.FloorSnapshot(floor_grid(bar(-1.2, 5, 0.2)), _core.Pose2(GRID_ORIGIN_XY_M, 0), ROUTE, 1e9)
+    telemetry = walk.run(ROUTE, 4)
+    assert (telemetry.mode, telemetry.hold) == (_core.Mode.STANDING, _core.Hold.NO_SAFE_STEP)
+
+
+@pytest.mark.parametrize("terrain", SUITE)
+def test_by_its_camera_it_crosses_each_terrain(terrain):
+    # Two tries, since another processor's rounding makes another walk.
+    episodes = (run_episode("default", Scenario(terrain, 2, 0.0, seed), POLICY) for seed in (1_000_000, 1_000_001))
+    assert any(episode.verdict.outcome == "success" for episode in episodes)
 
 
 def test_by_its_camera_it_crosses_a_course_on_which_it_trips_without_colour():

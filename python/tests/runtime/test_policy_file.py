@@ -4,8 +4,10 @@ import onnx
 import pytest
 
 from hazardctl import _core
+from hazardctl.benchmark.episode import run_episode
 from hazardctl.errors import InputError
 from hazardctl.runtime.policy_file import load_controller, policy_path
+from hazardctl.sim.robot import Scenario
 
 SHIPPED = policy_path("footstep")
 
@@ -51,3 +53,19 @@ def test_one_changed_weight_is_noticed(tmp_path):
     (tmp_path / "flipped.onnx").write_bytes(content)
     with pytest.raises(InputError, match="checksum"):
         load_controller(tmp_path / "flipped.onnx")
+
+
+def test_a_policy_from_before_the_terrain_terms_still_runs(tmp_path):
+    def edit(description):
+        terms = description["observation_terms"]
+        del terms[[name for name, _ in terms].index("floor_at_stance") + 1 :]
+
+    path = edited(tmp_path, edit)
+    with pytest.raises(InputError, match="describes 141"):
+        load_controller(path)
+    model = onnx.load(path)
+    weights = model.graph.initializer[0]
+    weights.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weights)[:, :141], weights.name))
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_value = 141
+    onnx.save(model, path)
+    assert run_episode("blind", Scenario("empty", seed=1_000_000), path).verdict.outcome == "success"

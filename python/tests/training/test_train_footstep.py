@@ -47,3 +47,23 @@ def test_a_damaged_checkpoint_is_refused_and_kept(tmp_path):
     with pytest.raises(InputError, match=r"checkpoint\.pt"):
         train(tmp_path, 1)
     assert (tmp_path / "checkpoint.pt").read_bytes() == b"half a file"
+
+
+def test_a_checkpoint_of_format_1_resumes_with_every_weight_in_its_place(tmp_path):
+    train(tmp_path, 1)
+    state, size = torch.load(tmp_path / "checkpoint.pt"), _core.OBSERVATION_SIZE
+    known = [*range(141), *range(size, size + 24)]
+    expected = {}
+    for name in ("actor_state_dict", "critic_state_dict"):
+        weights = state[name]["mlp.0.weight"]
+        expected[name] = weights * torch.isin(torch.arange(weights.shape[1]), torch.tensor(known))
+    for tensors in (state["actor_state_dict"], state["critic_state_dict"], *state["optimizer_state_dict"]["state"].values()):
+        for name, tensor in tensors.items():
+            if tensor.ndim == 2 and tensor.shape[1] in (size, size + _core.PRIVILEGED_SIZE):
+                tensors[name] = tensor[:, [column for column in known if column < tensor.shape[1]]]
+    torch.save(state | {"format_version": 1}, tmp_path / "checkpoint.pt")
+
+    train(tmp_path, 1)
+    for name, weights in expected.items():
+        assert torch.equal(torch.load(tmp_path / "checkpoint.pt")[name]["mlp.0.weight"], weights)
+    assert train(tmp_path, 2) == [UPDATE, 2 * UPDATE]
