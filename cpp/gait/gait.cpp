@@ -3,7 +3,7 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kLastRevisionPhase = 0.6;
+constexpr double kLastRevisionPhase = 0.55;
 constexpr double kReviseEveryS = 0.035;
 constexpr double kRetryEveryS = 0.15;
 constexpr double kMaxHeightRateMps = 0.25;

@@ -12,10 +12,10 @@ namespace {
 constexpr double kUnseenCost = 40;  // Below a hazard's: when balance demands a step, unseen ground comes first.
 constexpr double kMaxTurnRad = 0.35;
 constexpr double kArrivedM = 0.1;
-constexpr double kReviseAboveCost = 12;
+constexpr double kReviseAboveCost = 16;
 constexpr double kChangeOfMindCost = 2, kChangeOfMindCostPerM = 50;
 constexpr double kKeptClearanceM = -0.005;  // Less than a new foothold needs, so that a jittering map changes no minds.
-constexpr double kSwingSpeedMps = 2.1;
+constexpr double kSwingSpeedMps = 2.3;
 constexpr double kMaxStrideM = 0.75;
 constexpr double kHopelessLiftM = 0.32;  // Trying for this would only upset the robot.
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -144,7 +144,7 @@ class StepSearch {
 
   void predict_capture_point() {
     constexpr std::array<std::array<double, 2>, 3> kTimingsAndCosts = {{{1, 0}, {0.6, 0.8}, {1.25, 0.5}}};
-    const Vec2 ankle_authority_m(0.055, 0.025);
+    const Vec2 ankle_authority_m(0.048, 0.025);
     const Vec2 next_step_authority_m(0.07, 0.035);
     const Vec2 offset_m = capture_offset_m({next_wanted_m_.x(), -next_wanted_m_.y()}, kStepDurationS);
     const double remaining_s = (1 - stance_.phase) * stance_.expected_step_s;
@@ -206,7 +206,7 @@ class StepSearch {
     plan.next = within_reach(next);
     const double behind_m = floor_.at(position_m - 0.13 * landing_.forward()).edge_m;
     if (step_to(next_m).x() - step_m.x() < 0.2)
-      plan.capture_shift_m = std::clamp(-0.7 * behind_m, 0.0, 0.035) * landing_.forward();
+      plan.capture_shift_m = std::clamp(0.03 - 1.2 * behind_m, 0.0, 0.06) * landing_.forward();
     // The look-ahead could only guess where that swing starts.
     plan.cost += 0.4 * std::min(lift_cost(next.lift_m), 30.0);
     return plan;

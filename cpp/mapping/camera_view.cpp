@@ -91,7 +91,7 @@ void CameraView::learn_heading(const Vec2& travel_m, const Vec2& drift_m) {
   usual_travel_m_ += 0.25 * (ahead_m - usual_travel_m_);
   const double weight = clamp01((usual_travel_m_ - 0.008) / 0.015);
   const double turn_rad = -weight * heading.unrotate(drift_m).y() / (1 + travelled_m_);
-  const Quat turned = rotation_from_vector(turn_rad * Vec3::UnitZ()) * mount_correction_;
+  const Quat turned = rotation_from_vector(std::clamp(turn_rad, -0.008, 0.008) * Vec3::UnitZ()) * mount_correction_;
   if (std::abs(rotation_vector_rad(turned).z()) < kMaxHeadingErrorRad) mount_correction_ = turned;
 }
 

@@ -13,6 +13,20 @@ constexpr double kLevelWithinM = 0.035;
 constexpr float kDropContrast = 0.4F;
 constexpr double kNoOverlap = 1e3;
 
+// The lowest point of a parabola along each axis of a square of mismatches, in cells from `best`.
+Vec2 within_cell(const Eigen::ArrayXd& mismatches, int best, int side) {
+  Vec2 offset = Vec2::Zero();
+  for (const int axis : {0, 1}) {
+    const int stride = axis == 0 ? side : 1;
+    const int place = best / stride % side;
+    if (place == 0 || place == side - 1) continue;
+    const double before = mismatches[best - stride] - mismatches[best];
+    const double after = mismatches[best + stride] - mismatches[best];
+    if (before > 0 && after > 0) offset[axis] = (before - after) / (before + after) / 2;
+  }
+  return offset;
+}
+
 }  // namespace
 
 DriftTracker::Patch DriftTracker::look_down(const CameraView& view, const Layer<float>& brightness,
@@ -66,16 +80,22 @@ Vec2 DriftTracker::measure(const CameraView& view, const Layer<float>& brightnes
     const Eigen::Vector2i first = (-last_shift_m_ / kPatchCellM).array().round().cast<int>() - reach;
     const int side = 2 * reach + 1;
     Eigen::Matrix2Xd shifts_m(2, side * side);
-    Eigen::ArrayXd costs(side * side);
+    Eigen::ArrayXd mismatches(side * side);
     for (int i = 0; i < side * side; ++i) {
       const Eigen::Vector2i cells = first + Eigen::Vector2i(i / side, i % side);
       shifts_m.col(i) = cells.cast<double>() * kPatchCellM + last_shift_m_;
-      costs[i] =
-          (kIndependentCells * std::log(mismatch(patch, cells)) + shifts_m.col(i).squaredNorm() / square(leg_noise_m)) /
-          2;
+      mismatches[i] = mismatch(patch, cells);
     }
+    const Eigen::ArrayXd surprises = shifts_m.colwise().squaredNorm() / square(leg_noise_m);
+    const Eigen::ArrayXd costs = (kIndependentCells * mismatches.log() + surprises) / 2;
     const Eigen::VectorXd weights = (costs.minCoeff() - costs).exp();
-    if (weights.allFinite()) shift_m = shifts_m * weights / weights.sum();
+    if (weights.allFinite()) {
+      // Where one cell takes all the weight, its neighbours place the match within it.
+      int best = 0;
+      const double certainty = weights.maxCoeff(&best) / weights.sum();
+      shift_m =
+          shifts_m * weights / weights.sum() + square(certainty) * kPatchCellM * within_cell(mismatches, best, side);
+    }
   }
   last_ = std::move(patch);
   last_shift_m_.setZero();

@@ -148,6 +148,7 @@ TEST_CASE("the floor's pattern undoes the drift of noisy legs, and is not asked 
       percept.depth_m.bottomRows(12).setZero();  // So that the stain is only remembered.
       REQUIRE(map.fuse(percept));
     }
+    INFO("leg noise ", leg_noise_m);
     const Vec2 expected_m = Vec2(0.5, 0) + (leg_noise_m > 0.01 ? 2 : 0) * drift_m;
     for (const double side : {-1.0, 1.0}) {
       CHECK(map.at(expected_m + Vec2(0.02, side * 0.07)).hazard > 0.5);

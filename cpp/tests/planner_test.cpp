@@ -159,7 +159,7 @@ TEST_CASE("pushed over its stance foot, it crosses its legs and swings round the
   Stance stance = at_rest();
   stance.balanced = false;
   stance.swing_from.position_m.x() = -0.15;
-  stance.capture_point_m = {0.08, -0.16};
+  stance.capture_point_m = {0.1, -0.19};
   const FloorSnapshot floor = test::Floor().snapshot({});
   const Footstep step = plan_step(stance, floor.view({}), {}).step;
   CHECK(step.to.position_m.y() < stance.planted.position_m.y());

@@ -57,7 +57,11 @@ def test_a_checkpoint_of_format_1_resumes_with_every_weight_in_its_place(tmp_pat
     for name in ("actor_state_dict", "critic_state_dict"):
         weights = state[name]["mlp.0.weight"]
         expected[name] = weights * torch.isin(torch.arange(weights.shape[1]), torch.tensor(known))
-    for tensors in (state["actor_state_dict"], state["critic_state_dict"], *state["optimizer_state_dict"]["state"].values()):
+    for tensors in (
+        state["actor_state_dict"],
+        state["critic_state_dict"],
+        *state["optimizer_state_dict"]["state"].values(),
+    ):
         for name, tensor in tensors.items():
             if tensor.ndim == 2 and tensor.shape[1] in (size, size + _core.PRIVILEGED_SIZE):
                 tensors[name] = tensor[:, [column for column in known if column < tensor.shape[1]]]
