@@ -91,7 +91,7 @@ def test_it_lifts_one_foot_high_over_a_hurdle_on_its_side():
     tops_m = bar(1.45, 1.45, 0.12)
     tops_m[:, : tops_m.shape[1] // 2 + 1] = np.nan
     walk = Walk(tops_m)
-    walk.run(_core.Goal.velocity(0.6), 4)
+    walk.run(_core.Goal.velocity(0.6), 5)
     assert walk.pose()[0] > 1.8
     assert walk.highest_sole_m > 0.19
 

@@ -11,6 +11,12 @@ Vec3 swing_sole_m(const Gait& gait, const Estimate& estimate) {
   return estimate.feet[gait.swing_side()].sole_m - Vec3(0, 0, estimate.feet[gait.stance_side()].sole_m.z());
 }
 
+// Training ends at the first touch, so a network that is shown a hazard under its foot only flails. It is not shown.
+bool stands_in_hazard(const Gait& gait, const FloorView& floor) {
+  const Foothold& foot = gait.stance().planted;
+  return floor.under_sole(foot.position_m, Pose2(Vec2::Zero(), foot.yaw_rad).forward()).hazard_clearance_m < -0.03;
+}
+
 }  // namespace
 
 void Walker::reset(const Estimate& estimate) {
@@ -112,11 +118,13 @@ void Walker::write_floor(TermWriter& out, const FloorView& floor) const {
   const Stance& stance = gait_.stance();
   const StepPlan& plan = gait_.plan();
   const Pose2 heading(Vec2::Zero(), gait_.heading_rad());
+  const bool hidden = stands_in_hazard(gait_, floor);
   const auto probe = [&](const char* name, const Vec2& centre_m, double SoleSample::* clearance) {
     constexpr double kNearM = 0.15;
     constexpr double kSpanM = 0.02;
     const auto clearance_m = [&](const SoleSample& sole) { return std::min(sole.*clearance, kNearM); };
     const SoleSample sole = floor.under_sole(centre_m, heading.forward());
+    if (hidden) return out.add(name, Eigen::Vector4d(0, 0, 0, 12 * (sole.ground_m - stance.ground_m)));
     Vec2 away = Vec2::Zero();
     for (int axis = 0; axis < 2 && sole.*clearance < kNearM; ++axis) {
       const Vec2 beside_m = centre_m + heading.rotate(kSpanM * Vec2::Unit(axis));
@@ -158,8 +166,9 @@ void Walker::write_terrain(TermWriter& out, const Estimate& estimate, const Floo
     return floor.under_sole(foot.position_m, heading.forward()).slope_m;
   };
   out.add("slopes", Vec2(slope_m(stance.planted), slope_m(plan.step.to)) * 30);
+  const bool hidden = stands_in_hazard(gait_, floor);
   const auto to_climb_m = [&](double ahead) {
-    const double passing_m = floor.passing_height_m(swing_foot_m(ahead), heading.forward());
+    const double passing_m = hidden ? stance.ground_m : floor.passing_height_m(swing_foot_m(ahead), heading.forward());
     return std::max(passing_m - stance.ground_m - swing_sole_m(gait_, estimate).z(), -0.1);
   };
   out.add("to_climb", Vec2(to_climb_m(0), to_climb_m(0.15)) * 12);

@@ -3,7 +3,7 @@
 namespace hazardctl {
 namespace {
 
-constexpr double kRouteShare = 0.65;
+constexpr double kRouteShare = 0.55;
 constexpr double kMaxEpisodeS = 25;
 constexpr double kMapMemoryS = 0.7;  // The map catches up with the estimator's drift in about this long.
 

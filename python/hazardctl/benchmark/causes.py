@@ -47,7 +47,7 @@ class Inquest:
         robot = self._robot
         if verdict.outcome == "timeout":
             return "no_plan"
-        beliefs = [belief for belief in self._targets if belief.clearance_m > 0]
+        beliefs = [belief for belief in (*self._targets, self._target) if belief and belief.clearance_m > 0]
         if verdict.outcome == "hazard_contact":
             odom = odom_in_world(robot, telemetry.pose)
             beliefs = [_belief(sole_position_m(robot.data, side)[:2], odom, floor) for side in (0, 1)]

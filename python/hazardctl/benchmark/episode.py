@@ -23,7 +23,7 @@ _FOOT_SETTLES_S = 0.08
 
 @dataclass(frozen=True)
 class Episode:
-    """The verdict, how far each foot landed from the foothold planned at lift-off, the estimator's last error, and why it failed."""
+    """The verdict, each foot's distance from the foothold planned at lift-off, the last drift, and why it failed."""
 
     seed: int
     verdict: Verdict
@@ -51,10 +51,10 @@ def run_episode(
                 source.update(telemetry)
                 goal = start.goal(source.goal, telemetry)
                 landings.update(telemetry)
-                if robot.steps % _STEPS_PER_NOTE == 0:
-                    inquest.update(telemetry, source.floor)
                 if watch:
                     watch(robot, telemetry, source)
+                if robot.steps % _STEPS_PER_NOTE == 0:
+                    inquest.update(telemetry, source.floor)
             robot.step(targets)
             verdict = referee.check()
             if telemetry.mode == _core.Mode.DAMPED and robot.released_s is None:

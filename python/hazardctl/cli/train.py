@@ -25,7 +25,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Fixes everything that
 def footstep(
     run_dir: RunDir = Path("runs/footstep"),
     out: Out = None,
-    samples: Annotated[int, typer.Option(min=1, help="In all, with those of the run resumed.")] = 60_000_000,
+    samples: Annotated[int, typer.Option(min=1, help="In all, with those of the run resumed.")] = 123_000_000,
     robots: Annotated[int, typer.Option(min=8, max=65_536, help="Simulated at once.")] = 1024,
     seed: Seed = 0,
     threads: Annotated[int, typer.Option(min=1, max=256)] = options.CORES,

@@ -11,7 +11,7 @@ from hazardctl.sim.course import LENGTH_M, WIDTH_M, Hazard, make_course, make_gr
 from hazardctl.sim.terrain import DROP_M, Sizes
 from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, GRID_SHAPE, floor_grid, ground_heights_m, hazard_tops_m
 
-KINDS = {"flat": 0.03, "hurdles": 0.03, "uneven": 0.24, "stairs": 0.18, "stakes": 0.2, "stonebridge": 0.32}
+KINDS = {"flat": 0.08, "hurdles": 0.03, "uneven": 0.25, "stairs": 0.19, "stakes": 0.19, "stonebridge": 0.26}
 """The share of floors of each kind."""
 
 _FIRST_TRAINING_SEED = 2_000_000
@@ -34,7 +34,9 @@ def training_floor(kind: str, rng: np.random.Generator) -> _core.TrainingFloor:
     start_m = -np.array(GRID_ORIGIN_XY_M)
     route = _core.Route(start_m, np.add(start_m, (LENGTH_M + 0.5, 0)), WIDTH_M, rng.choice([0.3, 0.5, 0.5, 0.5, 0.6]))
     offset_m = np.append(start_m, 0)
-    corners_m = [(offset_m + [x0, y0, -DROP_M], offset_m + [x1, y1, top]) for x0, x1, y0, y1, top in blocks]
+    corners_m = [
+        (np.add(offset_m, (x0, y0, -DROP_M)), np.add(offset_m, (x1, y1, top))) for x0, x1, y0, y1, top in blocks
+    ]
     roamable = kind in ("flat", "hurdles", "uneven")
     return _core.TrainingFloor(floor_grid(tops_m, ground_m), mapped, corners_m, route, roamable)
 
