@@ -18,7 +18,7 @@ constexpr float kUnreachable = 1e9F;
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
 
 Eigen::Index nearest(double position_m, Eigen::Index cells) {
-  return std::clamp(static_cast<Eigen::Index>(position_m / kCellM + 0.5), Eigen::Index{0}, cells - 1);
+  return std::clamp(static_cast<Eigen::Index>(std::floor(position_m / kCellM + 0.5)), Eigen::Index{0}, cells - 1);
 }
 
 // The share of the cells round each one that is marked, counting near ones most.
