@@ -1,0 +1,50 @@
+"""How the floor map, footholds and hazards look, in the report, the live page and videos alike."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hazardctl import _core
+
+Image = NDArray[np.uint8]
+
+SURFACES = {
+    "unseen": (58, 61, 68),
+    "safe": (214, 218, 212),
+    "doubtful": (240, 200, 110),
+    "hazard": (226, 76, 60),
+    "drop": (60, 24, 96),
+}
+HEIGHTS = {"higher": (150, 110, 60), "lower": (70, 150, 170), "over 10 cm": (140, 36, 30)}
+STEPS = {"this step": (20, 150, 70), "next step": (40, 110, 220), "taken": (130, 134, 140)}
+
+_TALL_M = 0.1
+_BY_VALUE = np.array([SURFACES[_core.Surface(value).name.lower()] for value in range(len(SURFACES))], np.uint8)
+
+
+def colour_cells(surface: Image, ground_m: NDArray[Any], top_m: NDArray[Any]) -> Image:
+    """One RGB pixel a cell."""
+    cells, safe = _BY_VALUE[surface], surface == int(_core.Surface.SAFE)
+    height_m = ground_m[safe][:, None]
+    # The root lets one scale show both a bump of a centimetre and a flight of stairs.
+    tint = np.sqrt(np.minimum(abs(height_m), 1.0))
+    cells[safe] = (1 - tint) * cells[safe] + tint * np.where(height_m > 0, HEIGHTS["higher"], HEIGHTS["lower"])
+    cells[(surface == int(_core.Surface.HAZARD)) & (top_m - ground_m > _TALL_M)] = HEIGHTS["over 10 cm"]
+    return cells
+
+
+def outline_hazards(rgb: Image, hazard: NDArray[np.bool_], size_px: tuple[int, int]) -> Image:
+    """The image at this width and height, with a line round each hazard."""
+    image = np.asarray(cv2.resize(rgb, size_px), np.uint8)
+    outlines = cv2.findContours(cv2.resize(hazard.astype(np.uint8), size_px), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(image, outlines[0], -1, SURFACES["hazard"], 2)
+    return image
+
+
+def sole_corners_m(position_m: ArrayLike, yaw_rad: float) -> NDArray[np.float64]:
+    """Its four corners, in the frame that the position is in."""
+    sole = _core.Pose2(position_m, yaw_rad)
+    corners_m = np.array([(1, 1), (1, -1), (-1, -1), (-1, 1)]) * _core.SOLE_HALF_SIZE_M
+    return np.array([sole.to_parent(corner_m) for corner_m in corners_m])
