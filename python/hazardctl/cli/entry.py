@@ -1,8 +1,10 @@
-"""Where the `hazardctl` command begins."""
+"""Where the `hazardctl` command begins. What must answer at once does not wait for the parser's libraries to load."""
 
+import io
 import os
 import sys
 
+from hazardctl.errors import HazardctlError, InputError
 from hazardctl.runtime.places import guard_program, runtime_folder
 
 
@@ -12,9 +14,35 @@ def estop() -> None:
 
 
 def main() -> None:
-    """An emergency stop does not wait for the command line's libraries to load."""
+    """Exit with 0 when done, 1 when the run failed, and 2 for bad usage or input."""
     if sys.argv[1:] == ["estop"]:
         estop()
-    from hazardctl.cli.main import main as run_command
+    # Before NumPy and torch load: idle threads that spin would take the cores from the loop and the simulator.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show is no reason to fail.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(_run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (HazardctlError, OSError) as error:
+        print("hazardctl:", " ".join(str(error).split()), file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
 
-    run_command()
+
+def _run(arguments: list[str]) -> int | None:
+    match [word for word in arguments if word != "--json"]:
+        case ["status"]:
+            return _status(None, arguments)
+        case ["status", "--domain", domain] if domain.isdecimal() and len(domain) < 3:
+            return _status(int(domain), arguments)
+    from hazardctl.cli.main import run_command
+
+    return run_command()
+
+
+def _status(domain: int | None, arguments: list[str]) -> int:
+    from hazardctl.cli.status import show_status
+
+    return show_status(domain, "--json" in arguments)

@@ -1,27 +1,25 @@
 """The `hazardctl` command. Each subcommand imports what it needs only when it runs."""
 
-import os
 import signal
-import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from hazardctl.cli import bench, bench_faults, bench_nav, calibrate, doctor, operate, policy, see, simulate, train
-from hazardctl.errors import HazardctlError, InputError
+from hazardctl.errors import InputError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(simulate.hil)
-app.command()(simulate.sim)
-app.command()(doctor.doctor)
+# Plain help, since drawing it with rich takes longer than all the rest.
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command(short_help="Walk a simulated G1, through the real-time loop.")(simulate.hil)
+app.command(short_help="Play a G1 on loopback, for any Unitree program to drive.")(simulate.sim)
+app.command(short_help="Check the computer, the robot and the camera.")(doctor.doctor)
 app.add_typer(calibrate.app, name="calibrate")
-app.command()(see.see)
-app.command()(see.teach)
+app.command(short_help="Show what the hazard model marks, in photos or live.")(see.see)
+app.command(short_help="Adapt the hazard model to your floor.")(see.teach)
 app.command()(operate.start)
-app.command()(operate.go)
-app.command()(operate.stop)
+app.command(short_help="Give a balancing robot a route in words.")(operate.go)
 app.command()(operate.status)
+app.command()(operate.stop)
 app.add_typer(operate.estop, name="estop")
 app.add_typer(policy.app, name="policy")
 bench.app.command()(bench_faults.faults)
@@ -32,6 +30,8 @@ app.add_typer(train.app, name="train")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"hazardctl {version('hazardctl')}")
         raise typer.Exit
 
@@ -43,22 +43,10 @@ def _root(
     """Walks a Unitree G1 past floor hazards that an elevation map cannot see."""
 
 
-def main() -> None:
-    """Exit with 0 when done, 1 when the run failed, and 2 for bad usage or input."""
-    # Before NumPy and torch load: idle threads that spin would take the cores from the loop and the simulator.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+def run_command() -> int | None:
+    """Run what the command line asks for, and return its exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        sys.exit(app(prog_name="hazardctl", standalone_mode=False))
+        return app(prog_name="hazardctl", standalone_mode=False)
     except typer.TyperException as error:
-        _fail(f"{error.format_message()} (see --help)", 2)
-    except HazardctlError as error:
-        _fail(str(error), 2 if isinstance(error, InputError) else 1)
-    except OSError as error:
-        _fail(str(error), 1)
-
-
-def _fail(message: str, status: int) -> None:
-    print("hazardctl:", " ".join(message.split()), file=sys.stderr)
-    sys.exit(status)
+        raise InputError(f"{error.format_message()} (see --help)") from None

@@ -8,16 +8,15 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from hazardctl.cli import console, entry, options
+from hazardctl.cli.status import show_status
 from hazardctl.errors import HazardctlError, InputError
-from hazardctl.runtime.sessions import Session, all_sessions, find_session
-
-if TYPE_CHECKING:
-    from hazardctl import _core
+from hazardctl.runtime.client import open_board
+from hazardctl.runtime.sessions import all_sessions, find_session
 
 _SETTLES_WITHIN_S, _RESETS_WITHIN_S = 8.0, 1.0
 
@@ -115,7 +114,7 @@ def reset(domain: Domain = None) -> None:
     """Clear a latched stop. The robot stays limp until the operator arms it again."""
     from hazardctl import _core
 
-    board = _open(find_session(domain))
+    board = open_board(find_session(domain))
     if not board.control_alive:
         raise HazardctlError("the control process is gone, so the guard keeps damping; run `hazardctl start` again")
     if board.mode == _core.Mode.SETTLING:
@@ -134,7 +133,7 @@ def stop(domain: Domain = None) -> None:
     from hazardctl import _core
 
     sessions = (all_sessions() if domain is None else None) or [find_session(domain)]
-    boards = [_open(session) for session in sessions]
+    boards = [open_board(session) for session in sessions]
     for board in boards:
         board.stop()
     if not _wait(lambda: all(b.mode in (_core.Mode.PASSIVE, _core.Mode.DAMPED) for b in boards), _SETTLES_WITHIN_S):
@@ -150,69 +149,7 @@ def stop(domain: Domain = None) -> None:
 
 def status(domain: Domain = None, as_json: options.Json = False) -> None:
     """Say what the robot is doing, why, and what to do next."""
-    from hazardctl.runtime.client import Client
-
-    session = find_session(domain)
-    try:
-        report = Client(session).call("status")
-    except HazardctlError:
-        from hazardctl.runtime.status import board_status
-
-        board = _open(session)
-        trouble = "does not answer; the loop runs without it" if board.control_alive else "is gone; start again"
-        report = {**session._asdict(), **board_status(board), "error": f"The control process {trouble}."}
-    print(json.dumps(report, indent=2) if as_json else _describe(report))
-    raise typer.Exit(1 if "error" in report else 0)
-
-
-def _describe(report: dict[str, Any]) -> str:
-    def words(fault: dict[str, str]) -> str:
-        return f"{fault['cause']} ({fault['name']}). {fault['remedy']}."
-
-    mode = report["mode"].replace("_", " ") + "".join(
-        f", {flag.replace('_', ' ')}"
-        for flag in ("walking", "paused", "latched", "blind", "geometry_only", "dry_run")
-        if report.get(flag)
-    )
-    rows = [("Mode", f"{mode}, on {report['interface']} in domain {report['domain']}")]
-    rows += [("Stopped", words(report["hold"]))] if report["hold"] else []
-    if "error" in report:
-        rows.append(("Error", report["error"]))
-    else:
-        hottest = max(report["winding_c"], key=report["winding_c"].get)
-        battery = "not reported" if report["battery_percent"] is None else f"{report['battery_percent']} %"
-        rows += [("Next", report["next_step"]), *(("First", words(fault)) for fault in report["obstacles"])]
-        rows += [("Warning", warning) for warning in report["warnings"]]
-        rows += [("Robot", report["robot"] or "not heard"), ("Policy", report["policy"]), ("Battery", battery)]
-        rows += [("Camera", report["camera"])] if report["camera"] else []
-        rows += _navigation_rows(report)
-        rows += [("Hottest", f"{hottest}, {report['winding_c'][hottest]} C at the winding")]
-        rows += [("Feet", f"{report['weight_on_feet']:.0%} of its weight")]
-        rows += [("Remote", "alive" if report["remote_alive"] else "silent")]
-    rows.append(("Guard", ("running" if report["guard_alive"] else "gone") + ", damping seen" * report["damping_seen"]))
-    rows += [("Last stop", report["last_stop_file"])] if report["last_stop_file"] else []
-    return "\n".join(f"{label + ':':<11}{text}" for label, text in rows)
-
-
-def _navigation_rows(report: dict[str, Any]) -> list[tuple[str, str]]:
-    from hazardctl.navigation.exchange import quoted
-
-    rows = []
-    if journey := report["journey"]:
-        rows.append(("Route", f"{quoted(journey['instruction'])}, {journey['stage'].replace('_', ' ')}"))
-        rows.append(("Latest", journey["message"]))
-    for subject, key in (("Navigation camera", "navigation_camera_trouble"), ("Localisation", "localisation_problem")):
-        rows += [("Warning", f"{subject}: {report[key]}.")] if report[key] else []
-    return rows
-
-
-def _open(session: Session) -> _core.BoardFile:
-    from hazardctl import _core
-
-    try:
-        return _core.BoardFile(bytes(session.board))
-    except RuntimeError as error:
-        raise HazardctlError(str(error)) from None
+    raise typer.Exit(show_status(domain, as_json))
 
 
 def _wait(done: Callable[[], bool], within_s: float) -> bool:

@@ -9,9 +9,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import Progress
-
 if TYPE_CHECKING:
     from hazardctl.benchmark.runner import Runner
 
@@ -21,6 +18,9 @@ _LINE_EVERY_S = 10.0
 @contextmanager
 def progress(title: str, total: float, unit: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the amount done."""
+    from rich.console import Console
+    from rich.progress import Progress
+
     console = Console(stderr=True)
     with Progress(
         console=console,

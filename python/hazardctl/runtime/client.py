@@ -1,12 +1,17 @@
-"""The other end of the server's socket."""
+"""How another process reaches a run: by the server's socket, or by the memory that it shares with its guard."""
+
+from __future__ import annotations
 
 import json
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.runtime.sessions import Session
+
+if TYPE_CHECKING:
+    from hazardctl import _core
 
 _ANSWER_WITHIN_S = 2.0
 
@@ -47,3 +52,13 @@ class Client:
         """Hang up."""
         with suppress(OSError):  # What was left unsent has nowhere to go.
             self._stream.close()
+
+
+def open_board(session: Session) -> _core.BoardFile:
+    """It serves even when the control process does not answer."""
+    from hazardctl import _core
+
+    try:
+        return _core.BoardFile(bytes(session.board))
+    except RuntimeError as error:
+        raise HazardctlError(str(error)) from None

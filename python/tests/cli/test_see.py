@@ -92,7 +92,7 @@ def test_a_short_lesson_without_torch_halves_false_alarms_and_keeps_a_phone(tmp_
     (tmp_path / "taught.onnx").write_bytes(b"earlier")
     program = (
         "import sys; sys.modules['torch'] = None; from hazardctl.training import teach; teach.VIEWS = 100;"
-        "from hazardctl.cli.main import main; main()"
+        "from hazardctl.cli.entry import main; main()"
     )
     command = [sys.executable, "-c", program, "teach", "0.jpg", "1.jpg", "2.jpg", "--hazard", "phone.jpg", "--json"]
     lesson = json.loads(subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE).stdout)
