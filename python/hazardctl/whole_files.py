@@ -25,3 +25,16 @@ def write_whole(path: Path, content: bytes) -> None:
     """Like `Path.write_bytes`."""
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def replace_keeping(path: Path, content: bytes) -> Path | None:
+    """Write a file whole or not at all. One that was there is first copied to the name that is returned."""
+    path = Path(os.path.realpath(path))  # A link to a file under version control stays a link.
+    previous = path.with_name(f"{path.stem}.previous{path.suffix}") if path.is_file() else None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if previous and (old := path.read_bytes()) != content:
+        write_whole(previous, old)
+    elif previous:
+        return None  # Saving the same again must not cost the user the real predecessor.
+    write_whole(path, content)
+    return previous

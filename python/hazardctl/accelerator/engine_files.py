@@ -1,14 +1,13 @@
 """Built engines, kept by model, precision, TensorRT version and GPU. An engine fits nothing else."""
 
 import hashlib
-import os
 import re
-import tempfile
 from pathlib import Path
 
 import platformdirs
 
 from hazardctl.accelerator.toolkit import Toolkit
+from hazardctl.whole_files import write_whole
 
 _HEADING = b"hazardctl engine 1\n"
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -35,12 +34,6 @@ def write_plan(path: Path, plan: bytes) -> None:
     """Nobody sees half a file, even after a power cut. Raises RuntimeError."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder) / path.name
-            with draft.open("wb") as file:
-                file.writelines([_HEADING, hashlib.sha256(plan).digest(), plan])
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        write_whole(path, _HEADING + hashlib.sha256(plan).digest() + plan)
     except OSError as error:
         raise RuntimeError(f"{path} cannot be written ({error.strerror}); XDG_CACHE_HOME moves it") from error

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from hazardctl.benchmark.faults_props import Camera, write_fragile_policy
 from hazardctl.benchmark.faults_rig import FaultRig
 from hazardctl.calibration.file import Calibration, save_calibration
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.source import WAIST_OPTICS
 
 Setup = Callable[["Stage"], None]

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
@@ -17,6 +17,7 @@ from hazardctl.benchmark.local_workers import Portable
 from hazardctl.benchmark.setup import installation
 from hazardctl.errors import HazardctlError
 from hazardctl.perception import dinov2
+from hazardctl.whole_files import write_whole
 
 _MAX_QUEUED = 4096
 _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
@@ -53,9 +54,7 @@ def walk_on_node(expected: dict[str, str], parcel: Portable, backbone: bytes, tr
     path = dinov2.cache_path()
     if backbone and not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(backbone)
-        os.replace(draft.name, path)
+        write_whole(path, backbone)
     cv2.setNumThreads(1)
     with parcel.unpacked() as setup:
         return setup.walk(trial)

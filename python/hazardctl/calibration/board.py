@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import Floats, rigid
+from hazardctl.transforms import Floats, rigid
 
 # Fits A4 and Letter. With an odd number of rows, every release of OpenCV lays it out alike.
 SQUARES = (7, 5)

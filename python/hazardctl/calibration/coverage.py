@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hazardctl.calibration.transforms import Floats
+from hazardctl.transforms import Floats
 
 _ROWS, _COLUMNS = ("top", "middle", "bottom"), ("far left", "left", "right", "far right")
 _ENOUGH_CORNERS = 12

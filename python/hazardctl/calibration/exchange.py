@@ -11,13 +11,13 @@ from pydantic import BaseModel, Field
 from hazardctl import _core
 from hazardctl.calibration.file import Calibration, as_yaml
 from hazardctl.calibration.lenses import projections, rig_of
-from hazardctl.calibration.mounts import mount_name
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import Floats, rigid
 from hazardctl.errors import InputError
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import mount_name
 from hazardctl.perception.source import Mount
 from hazardctl.perception.stereo import StereoRig
+from hazardctl.transforms import Floats, from_parts, rigid
 from hazardctl.yaml_file import YamlFile
 
 # Kalibr places a camera against an IMU: here the robot's own, on the same link. The torso's is from Unitree's URDF.
@@ -213,10 +213,7 @@ def _lenses(calibration: Calibration) -> Sequence[Projection]:
 
 
 def _rectified_from_raw(rig: StereoRig | None) -> Floats:
-    transform = np.eye(4)
-    if rig:
-        transform[:3, :3] = rig.rotations[0]
-    return transform
+    return from_parts(rig.rotations[0]) if rig else np.eye(4)
 
 
 def _rigid(rows: Any, place: str) -> Floats:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,10 +12,11 @@ import yaml
 from pydantic import BaseModel, Field
 
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import camera_angles_rad, camera_pose, rigid, turn_of
 from hazardctl.errors import InputError
 from hazardctl.perception.camera import Intrinsics
 from hazardctl.perception.source import Mount
+from hazardctl.transforms import camera_angles_rad, camera_pose, rigid, turn_of
+from hazardctl.whole_files import replace_keeping
 from hazardctl.yaml_file import YamlFile, validate
 
 if TYPE_CHECKING:
@@ -152,29 +151,6 @@ def save_calibration(calibration: Calibration, path: Path) -> Path | None:
 def as_yaml(values: dict[str, Any]) -> str:
     """In the order given, with each list of numbers on a line."""
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200)
-
-
-def replace_keeping(path: Path, content: bytes) -> Path | None:
-    """Write a file whole or not at all. One that was there is first copied to the name that is returned."""
-    path = Path(os.path.realpath(path))  # A link to a file under version control stays a link.
-    previous = path.with_name(f"{path.stem}.previous{path.suffix}") if path.is_file() else None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if previous and (old := path.read_bytes()) != content:
-        _replace(previous, old)
-    elif previous:
-        return None  # Saving the same again must not cost the user the real predecessor.
-    _replace(path, content)
-    return previous
-
-
-def _replace(path: Path, content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
 
 
 def _rounded(values: Any, digits: int) -> Any:

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
-from hazardctl.calibration.mounts import LINK_INDEX
-from hazardctl.calibration.transforms import Floats, apply
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import LINK_INDEX
 from hazardctl.perception.source import Mount
+from hazardctl.transforms import Floats, apply
 
 TILT_LIMIT_RAD = float(np.radians(1.5))
 HEIGHT_LIMIT_M = 0.025

@@ -11,10 +11,10 @@ import numpy as np
 
 from hazardctl import _core
 from hazardctl.calibration.board import CORNERS_M, Sighting
-from hazardctl.calibration.mounts import LINK_INDEX
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import Floats, apply, rigid, turn_of
 from hazardctl.errors import HazardctlError
+from hazardctl.perception.mounts import LINK_INDEX
+from hazardctl.transforms import Floats, apply, rigid, turn_of
 
 MIN_POSES = 8
 MIN_TURN_RAD = float(np.radians(5.0))

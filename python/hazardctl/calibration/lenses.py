@@ -8,10 +8,10 @@ import numpy as np
 from hazardctl.calibration.board import CORNERS_M, Sighting
 from hazardctl.calibration.coverage import Coverage
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import Floats, apply
 from hazardctl.errors import HazardctlError
 from hazardctl.perception.camera import Intrinsics
 from hazardctl.perception.stereo import StereoRig
+from hazardctl.transforms import Floats, apply, from_parts
 
 MIN_VIEWS = 24
 MAX_HELD_OUT_PX = 1.0
@@ -96,8 +96,7 @@ class LensSurvey:
             *(corners_m, left_px, right_px, guesses[0], guesses[1], guesses[2], guesses[3], self._size),
             flags=flags | cv2.CALIB_USE_INTRINSIC_GUESS,
         )
-        right_from_left = np.eye(4)
-        right_from_left[:3, :3], right_from_left[:3, 3] = turn, shift_m.ravel()
+        right_from_left = from_parts(turn, shift_m.ravel())
         return rig_of(
             Projection.from_matrix(self._size, left, left_distortion),
             Projection.from_matrix(self._size, right, right_distortion),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hazardctl.calibration.transforms import Floats
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.transforms import Floats
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hazardctl import _core
-from hazardctl.calibration.transforms import Floats
 from hazardctl.errors import HazardctlError
+from hazardctl.transforms import Floats
 
 _PEAK_RADPS = 0.6 * _core.POSING_SPEED_RADPS
 _SHORTEST_MOVE_S, _DWELL_S = 0.8, 0.8

@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hazardctl.calibration.file import Calibration, replace_keeping, save_calibration
+from hazardctl.calibration.file import Calibration, save_calibration
 from hazardctl.calibration.hand_eye import Solution
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS, mount_name
-from hazardctl.calibration.transforms import camera_angles_rad, gap
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import NOMINAL_MOUNTS, mount_name
+from hazardctl.transforms import camera_angles_rad, gap
+from hazardctl.whole_files import replace_keeping
 
 # The held-out error, and twice the doubt in position and in angle.
 GOOD_MM_MM_DEG, FAIR_MM_MM_DEG = (3.0, 3.0, 0.3), (6.0, 10.0, 1.0)

@@ -10,15 +10,15 @@ from hazardctl.calibration.coverage import Coverage
 from hazardctl.calibration.file import Calibration
 from hazardctl.calibration.hand_eye import Recording, solve
 from hazardctl.calibration.lenses import rescaled
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
 from hazardctl.calibration.poses import LEG_POSES_RAD
 from hazardctl.calibration.projection import Projection
 from hazardctl.calibration.sweep import Sweep
-from hazardctl.calibration.transforms import Floats
 from hazardctl.calibration.verdict import Result, judge
 from hazardctl.errors import HazardctlError
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.source import Mount, Optics
 from hazardctl.perception.stereo import StereoRig
+from hazardctl.transforms import Floats
 
 LOOK_EVERY_S = 0.5
 _MAX_BLIND_POSES = 4

@@ -69,8 +69,8 @@ def board(
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="By default board-PAPER.pdf, here.")] = None,
 ) -> None:
     """Write the board as a PDF, to print at 100 %."""
-    from hazardctl.calibration.file import replace_keeping
     from hazardctl.calibration.printing import RULER_MM, board_pdf
+    from hazardctl.whole_files import replace_keeping
 
     path = _writable(out or Path(f"board-{paper}.pdf"))
     _saved(path, replace_keeping(path, board_pdf(paper)))
@@ -99,8 +99,8 @@ def import_(
 
     from hazardctl.calibration.exchange import import_files
     from hazardctl.calibration.file import Calibration, load_calibration, save_calibration
-    from hazardctl.calibration.mounts import NOMINAL_MOUNTS, mount_name
     from hazardctl.calibration.verdict import describe
+    from hazardctl.perception.mounts import NOMINAL_MOUNTS, mount_name
 
     path = _writable(out or _own_file())
     base = load_calibration(path) if path.exists() else None
@@ -126,7 +126,8 @@ def export(
 ) -> None:
     """Write ROS camera_info files, or a Kalibr camchain."""
     from hazardctl.calibration.exchange import kalibr_files, ros_files
-    from hazardctl.calibration.file import load_calibration, replace_keeping
+    from hazardctl.calibration.file import load_calibration
+    from hazardctl.whole_files import replace_keeping
 
     for name, text in (ros_files if kind == "ros" else kalibr_files)(load_calibration(file or _own_file())).items():
         _saved(out / name, replace_keeping(_writable(out / name), text.encode()))
@@ -138,9 +139,9 @@ def _rehearse(
     import platformdirs
 
     from hazardctl.calibration.file import Calibration, default_calibration_path, load_calibration, save_calibration
-    from hazardctl.calibration.transforms import gap
     from hazardctl.perception.source import SIMULATED_SERIAL
     from hazardctl.sim.calibration_rehearsal import rehearse
+    from hazardctl.transforms import gap
 
     if camera not in _SIMULATED_CAMERAS:
         raise InputError(f"a rehearsal has no camera {camera!r:.40}; choose from {', '.join(_SIMULATED_CAMERAS)}")
@@ -190,7 +191,7 @@ def _conclude(result: Result, path: Path, truth: dict[str, Any], as_json: bool) 
 def _own_file(settings: Settings | None = None) -> Path:
     """The one that `start` reads."""
     from hazardctl.calibration.file import default_calibration_path
-    from hazardctl.calibration.mounts import NOMINAL_MOUNTS
+    from hazardctl.perception.mounts import NOMINAL_MOUNTS
     from hazardctl.runtime.settings import load_settings
 
     setting = (settings or load_settings(None)).calibration

@@ -64,6 +64,7 @@ def teach(
     from hazardctl.perception.hazard_model import SHIPPED_NAME, HazardModel
     from hazardctl.perception.survey import overlay
     from hazardctl.training import teach as teaching
+    from hazardctl.whole_files import replace_keeping
 
     if out.suffix != ".onnx" or not out.parent.is_dir():
         raise InputError(f"--out is {out}; give a name that ends in .onnx, in a folder that exists")
@@ -73,11 +74,7 @@ def teach(
     shown = teaching.outline_hazards(floors, hazard or [])
     with progress("Teaching", 100, "%") as show:
         content, lesson = teaching.teach(base, floors, shown, lambda done: show(100 * done))
-    draft = out.with_suffix(".draft")
-    draft.write_bytes(content)
-    if out.exists():
-        out.replace(out.with_suffix(".previous.onnx"))
-    draft.replace(out)
+    replace_keeping(out, content)
     outlines = [
         str(write_png(out.with_name(f"{out.stem}-hazard-{number}.png"), overlay(each.rgb, each.mask)))
         for number, each in enumerate(shown, 1)

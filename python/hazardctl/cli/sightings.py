@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,11 @@ from rich.live import Live
 from rich.text import Text
 
 from hazardctl.errors import InputError
+from hazardctl.images import encode_png
 from hazardctl.perception import devices
 from hazardctl.perception.hazard_model import HazardModel
 from hazardctl.perception.photo import read_photo
-from hazardctl.perception.source import CameraError
 from hazardctl.perception.survey import THRESHOLD, overlay, survey
-
-_FRAME_WITHIN_S = 3.0
 
 Sighting = dict[str, Any]
 Pixels = NDArray[np.uint8]
@@ -51,7 +48,7 @@ def in_files(model: HazardModel, paths: list[Path], out: Path | None, quiet: boo
 def in_camera(model: HazardModel, name: str, frames: int | None, out: Path | None, quiet: bool) -> list[Sighting]:
     """The robot's own verdict on each frame, until told to stop. Only the last frame is returned and written."""
     console, results = Console(quiet=quiet), []
-    with closing(_colour_frames(name)) as images, Live(console=console, auto_refresh=False) as live:
+    with closing(devices.colour_frames(name)) as images, Live(console=console, auto_refresh=False) as live:
         with suppress(KeyboardInterrupt):
             for rgb in itertools.islice(images, frames):
                 hazard = model(rgb) > THRESHOLD
@@ -66,25 +63,8 @@ def in_camera(model: HazardModel, name: str, frames: int | None, out: Path | Non
 
 def write_png(path: Path, pixels: Pixels) -> Path:
     """Write a grey or an RGB image."""
-    path.write_bytes(cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes())
+    path.write_bytes(encode_png(pixels))
     return path
-
-
-def _colour_frames(name: str) -> Generator[Pixels, None, None]:
-    """Ends when a recording does."""
-    try:
-        if devices.needs_lenses(name):
-            with closing(devices.open_stereo_pair(name)) as pair:
-                while True:
-                    yield pair.read_pair(_FRAME_WITHIN_S).left
-        has_depth = name.partition(":")[0] == "realsense" or devices.is_recording(name)
-        with closing(devices.open_camera(name) if has_depth else devices.open_colour_camera(name)) as camera:
-            while (rgb := camera.read(_FRAME_WITHIN_S).rgb) is not None:
-                yield rgb
-        raise InputError(f"{name} gives no colour, which is all that the hazard model sees; choose another camera")
-    except CameraError as error:
-        if error.trouble != "ended":
-            raise
 
 
 def _free_stem(out: Path, stem: str, taken: set[Path]) -> str:

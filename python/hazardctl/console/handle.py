@@ -10,7 +10,7 @@ from typing import Protocol
 
 from hazardctl.console.protocol import STOPS, Status, Wish
 from hazardctl.errors import HazardctlError
-from hazardctl.runtime.keyboard import Keyboard
+from hazardctl.keyboard import Keyboard
 
 _KEYS_HELP = "SPACE: emergency stop (the robot sinks)   s: settle   q: sign off"
 _KEYS = {" ": Wish.ESTOP, "s": Wish.SETTLE, "q": Wish.SIGN_OFF}

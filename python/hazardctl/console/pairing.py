@@ -5,12 +5,12 @@ import hashlib
 import os
 import re
 import secrets
-import tempfile
 from pathlib import Path
 
 import platformdirs
 
 from hazardctl.errors import InputError
+from hazardctl.whole_files import replacing
 
 _KEY_BYTES, _CHECK_BYTES = 16, 4
 _CODE_LETTERS = 32
@@ -50,11 +50,9 @@ def store_key(key: bytes) -> None:
     """Replace the key. The file is private from its first byte."""
     path = key_path()
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder) / path.name
+    with replacing(path) as draft:
         draft.touch(0o600)
         draft.write_text(code_of(key) + "\n")
-        draft.replace(path)
 
 
 def load_key() -> bytes:

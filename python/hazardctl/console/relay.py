@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from hazardctl.console.address import split_address
 from hazardctl.console.pairing import load_key
 from hazardctl.console.protocol import (
     FRESH_NS,
@@ -23,7 +24,6 @@ from hazardctl.console.protocol import (
 )
 from hazardctl.console.switchboard import Switchboard
 from hazardctl.errors import HazardctlError, InputError
-from hazardctl.runtime.network import split_address
 
 # A link too slow for heartbeats is when a stop is wanted most. It counts once, and only as its console's latest word.
 _STOP_FRESH_NS = 2_000_000_000

@@ -5,6 +5,7 @@ import socket
 import time
 from contextlib import suppress
 
+from hazardctl.console.address import split_address
 from hazardctl.console.protocol import (
     DEFAULT_PORT,
     FRESH_NS,
@@ -20,7 +21,6 @@ from hazardctl.console.protocol import (
     waiting_datagrams,
 )
 from hazardctl.errors import InputError
-from hazardctl.runtime.network import split_address
 
 
 class Caller:

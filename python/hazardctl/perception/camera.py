@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hazardctl.transforms import from_parts
+
 MOUNT_BODY = "pelvis"
 MOUNT_POSITION_M = (0.10, 0.0, -0.01)
 MOUNT_PITCH_DOWN_RAD = float(np.radians(47.0))
@@ -52,7 +54,4 @@ WAIST_INTRINSICS = Intrinsics(width=224, height=126, fx=118.1, fy=118.1, cx=111.
 def pelvis_from_camera() -> NDArray[np.float64]:
     """The nominal 4x4 transform from the optical frame (x right, y down, z forward) to the pelvis."""
     cos, sin = np.cos(MOUNT_PITCH_DOWN_RAD), np.sin(MOUNT_PITCH_DOWN_RAD)
-    transform = np.eye(4)
-    transform[:3, :3] = [[0.0, -sin, cos], [-1.0, 0.0, 0.0], [0.0, -cos, -sin]]
-    transform[:3, 3] = MOUNT_POSITION_M
-    return transform
+    return from_parts([[0.0, -sin, cos], [-1.0, 0.0, 0.0], [0.0, -cos, -sin]], MOUNT_POSITION_M)

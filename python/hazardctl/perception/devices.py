@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hazardctl.errors import InputError
-from hazardctl.perception.source import CameraSource
+from hazardctl.perception.source import CameraError, CameraSource
 from hazardctl.perception.stereo import StereoDepth, StereoRig
 from hazardctl.perception.stereo_camera import StereoCamera, StereoPair
 from hazardctl.perception.video import ColourCamera, is_video_file
 
 RECORDING_SUFFIXES = (".bag", ".db3")
 NAMES = "realsense, realsense:SERIAL, a RealSense recording (.bag or .db3), stereo:LEFT,RIGHT or stereo:DEVICE"
+_FRAME_WITHIN_S = 3.0
 
 
 def open_camera(
@@ -61,6 +67,23 @@ def open_stereo_pair(name: str) -> StereoPair:
 def open_colour_camera(name: str) -> ColourCamera:
     """Start a plain camera, named by its number or its path, or play a video file."""
     return ColourCamera(name)
+
+
+def colour_frames(name: str) -> Generator[NDArray[np.uint8], None, None]:
+    """The colour images of any camera that a user can name. Ends when a recording does."""
+    try:
+        if needs_lenses(name):
+            with closing(open_stereo_pair(name)) as pair:
+                while True:
+                    yield pair.read_pair(_FRAME_WITHIN_S).left
+        has_depth = name.partition(":")[0] == "realsense" or is_recording(name)
+        with closing(open_camera(name) if has_depth else open_colour_camera(name)) as camera:
+            while (rgb := camera.read(_FRAME_WITHIN_S).rgb) is not None:
+                yield rgb
+        raise InputError(f"{name} gives no colour, which is all that the hazard model sees; choose another camera")
+    except CameraError as error:
+        if error.trouble != "ended":
+            raise
 
 
 def needs_lenses(name: str) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
-from hazardctl.calibration.mounts import LINK_INDEX, NOMINAL_MOUNTS
 from hazardctl.perception.camera import WAIST_INTRINSICS, Intrinsics
 from hazardctl.perception.hazard_model import HazardModel
+from hazardctl.perception.mounts import LINK_INDEX, NOMINAL_MOUNTS
 from hazardctl.perception.registration import Registration
 from hazardctl.perception.source import WAIST_OPTICS, Capture, Mount, Optics
 

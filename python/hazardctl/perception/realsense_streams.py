@@ -15,6 +15,7 @@ from hazardctl.errors import InputError
 from hazardctl.perception.camera import Intrinsics
 from hazardctl.perception.source import Optics
 from hazardctl.perception.stereo import StereoRig
+from hazardctl.transforms import from_parts
 
 RATE_HZ = 30
 # Wide modes keep the whole field of view. USB 2 offers larger ones than these, but cannot carry two of them at once.
@@ -121,7 +122,4 @@ def _lens(stream: Stream, models: tuple[Any, ...] = ()) -> tuple[Intrinsics, tup
 
 def _transform(source: Stream, target: Stream) -> NDArray[np.float64]:
     extrinsics = source.profile.get_extrinsics_to(target.profile)
-    target_from_source = np.eye(4)
-    target_from_source[:3, :3] = np.reshape(extrinsics.rotation, (3, 3), order="F")
-    target_from_source[:3, 3] = extrinsics.translation
-    return target_from_source
+    return from_parts(np.reshape(extrinsics.rotation, (3, 3), order="F"), extrinsics.translation)

@@ -14,16 +14,16 @@ from hazardctl import _core
 from hazardctl.calibration.board import Sighting, find_board
 from hazardctl.calibration.file import Calibration, load_calibration, save_calibration
 from hazardctl.calibration.lenses import LensSurvey
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS, mount_name
 from hazardctl.calibration.verdict import Result
 from hazardctl.calibration.wizard import LOOK_EVERY_S, Wizard
 from hazardctl.errors import HazardctlError, InputError
+from hazardctl.keyboard import Keyboard
 from hazardctl.perception import devices
+from hazardctl.perception.mounts import NOMINAL_MOUNTS, mount_name
 from hazardctl.perception.source import CameraSource, Optics
 from hazardctl.perception.stereo import StereoRig
 from hazardctl.runtime.child import Child
 from hazardctl.runtime.desk import KEYS, Desk, Screen
-from hazardctl.runtime.keyboard import Keyboard
 from hazardctl.runtime.libraries import dds_library
 from hazardctl.runtime.network import resolve_link
 from hazardctl.runtime.policy_file import load_policy, policy_path

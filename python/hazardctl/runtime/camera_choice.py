@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hazardctl.calibration.file import Calibration, default_calibration_path, load_calibration
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
 from hazardctl.errors import InputError
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.source import SIMULATED_SERIAL, CameraError, CameraSource, Optics
 from hazardctl.runtime.camera_feed import Feed, Placement, find_feed
 from hazardctl.runtime.settings import Settings

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.source import WAIST_OPTICS, CameraError, Capture, Mount, Optics
 from hazardctl.runtime.channel import FRAME, POLL_S, Address, Channel
 from hazardctl.runtime.sessions import camera_link

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hazardctl import _core
-from hazardctl.runtime.keyboard import Keyboard
+from hazardctl.keyboard import Keyboard
 from hazardctl.runtime.run import Run
 from hazardctl.runtime.status import describe_camera, explain, next_step
 

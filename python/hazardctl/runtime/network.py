@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from hazardctl.errors import HazardctlError, InputError
 
@@ -87,16 +86,6 @@ def local_interfaces() -> list[Interface]:
             wireless = any(Path("/sys/class/net", name, mark).exists() for mark in ("wireless", "phy80211"))
             found.append(Interface(name, tuple(map(IPv4Address, own)), up, wireless))
     return found
-
-
-def split_address(text: str, default_port: int | None = None) -> tuple[str, int]:
-    """Split HOST:PORT, where an IPv6 host stands in brackets. Raises ValueError."""
-    parts = urlsplit(f"//{text}")
-    port = default_port if parts.port is None else parts.port
-    if not parts.hostname or not port or parts.netloc != text or parts.username is not None or " " in text:
-        raise ValueError(f"{text!r} is not HOST:PORT")
-    parts.hostname.encode("idna")  # As the resolver will. A UnicodeError is a ValueError.
-    return parts.hostname, port
 
 
 def _robot_interface(wanted: str | None) -> str:

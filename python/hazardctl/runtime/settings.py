@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 import platformdirs
 from pydantic import BaseModel, Field, field_validator
 
+from hazardctl.console.address import split_address
 from hazardctl.errors import InputError
 from hazardctl.navigation.clients import NAVILA_URL
 from hazardctl.navigation.exchange import MAX_TIMEOUT_S
 from hazardctl.navigation.history import PAST_IMAGES
 from hazardctl.navigation.navigator import DEFAULT_TIMEOUT_S
 from hazardctl.runtime.navigation_choice import new_localiser, new_navigator
-from hazardctl.runtime.network import split_address
 from hazardctl.yaml_file import YamlFile, validate
 
 _FORMAT_VERSION = 1

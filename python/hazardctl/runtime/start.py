@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from hazardctl import _core
+from hazardctl.keyboard import Keyboard
 from hazardctl.navigation.navigator import checked_instruction
 from hazardctl.runtime.checks import name_variant
 from hazardctl.runtime.desk import KEYS, Desk, Screen
-from hazardctl.runtime.keyboard import Keyboard
 from hazardctl.runtime.libraries import dds_library
 from hazardctl.runtime.network import resolve_link
 from hazardctl.runtime.policy_file import load_policy, policy_path

@@ -10,15 +10,15 @@ from hazardctl import _core
 from hazardctl.calibration.board import find_board
 from hazardctl.calibration.hand_eye import FOOT
 from hazardctl.calibration.lenses import LensSurvey
-from hazardctl.calibration.mounts import LINK_INDEX, NOMINAL_MOUNTS
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import Floats, rigid
 from hazardctl.errors import HazardctlError
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import LINK_INDEX, NOMINAL_MOUNTS
 from hazardctl.perception.source import Mount, Optics
 from hazardctl.perception.stereo import Rectifier, StereoRig
 from hazardctl.sim.calibration_camera import BoardCamera
 from hazardctl.sim.camera_setup import STEREO_BASELINE_M, d435i_optics
+from hazardctl.transforms import Floats, rigid
 
 HOLDER_ERROR_M, HOLDER_ERROR_DEG = 0.03, 10.0
 TIME_OFFSET_S, STAMP_JITTER_S = 0.06, 0.002

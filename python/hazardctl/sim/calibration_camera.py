@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hazardctl import _core
 from hazardctl.calibration.board import CELLS_PER_SQUARE, SIZE_M, SQUARE_M, pattern
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import Floats, apply
+from hazardctl.transforms import Floats, apply
 
 EXPOSURE_S, READOUT_S = 0.015, 0.025
 BLUR_PX, NOISE_LEVELS = (0.6, 1.1), (2.0, 5.0)

@@ -11,12 +11,13 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.perception.camera import MIN_DEPTH_M, WAIST_INTRINSICS, Frame, Intrinsics
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.source import Mount
 from hazardctl.sim.appearance import draw_scaled
 from hazardctl.sim.isaac.renderer import IsaacRenderer
+from hazardctl.transforms import from_parts
 
 CAMERA_NAME = "waist"
 MAX_DEPTH_M = 10.0
@@ -58,10 +59,7 @@ def add_camera(spec: mujoco.MjSpec, seed: int, scale: float, mount: Mount = NOMI
 def world_from_camera(data: mujoco.MjData) -> NDArray[np.float64]:
     """The true 4x4 pose of the optical frame, mounting error included: for scoring, never for the controller."""
     camera = data.camera(CAMERA_NAME)
-    transform = np.eye(4)
-    transform[:3, :3] = camera.xmat.reshape(3, 3) @ _OPTICAL_FROM_MUJOCO
-    transform[:3, 3] = camera.xpos
-    return transform
+    return from_parts(camera.xmat.reshape(3, 3) @ _OPTICAL_FROM_MUJOCO, camera.xpos)
 
 
 def open_gl_context(width: int, height: int) -> Any:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from hazardctl.calibration.file import load_calibration
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS, mount_name
-from hazardctl.calibration.transforms import camera_pose, rigid
 from hazardctl.errors import InputError
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import NOMINAL_MOUNTS, mount_name
 from hazardctl.perception.source import SIMULATED_SERIAL, WAIST_OPTICS, Mount, Optics
+from hazardctl.transforms import camera_pose, rigid
 
 STEREO_BASELINE_M = 0.06
 _MAX_LATENCY_S = 0.5

@@ -5,11 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from hazardctl.calibration.transforms import camera_pose as optical_pose
 from hazardctl.perception.camera import WAIST_INTRINSICS, Intrinsics, pelvis_from_camera
 from hazardctl.sim import flat_camera
 from hazardctl.sim.conformance_rig import MARKS_XY_M, Deviation, Floats, Rig, rotation_of
 from hazardctl.sim.shutter import Darkroom
+from hazardctl.transforms import camera_pose as optical_pose
+from hazardctl.transforms import from_parts
 
 # The pelvis's position and rotation. The second view shows up a frame that comes late.
 _WAIST_VIEWS = ((2.2, 0.1, 0.8, 1.0, 0.03, -0.02, -0.06), (3.0, -0.8, 0.9, 0.75, -0.04, 0.03, 0.66))
@@ -50,9 +51,7 @@ def navigation_camera(rig: Rig) -> list[Deviation]:
 
 
 def _pose(view: tuple[float, ...]) -> Floats:
-    pose = np.eye(4)
-    pose[:3, 3], pose[:3, :3] = view[:3], rotation_of(view[3:])
-    return pose
+    return from_parts(rotation_of(view[3:]), view[:3])
 
 
 def _marks(rig: Rig, darkroom: Darkroom, view: tuple[float, ...], mount: Floats, lens: Intrinsics) -> list[Deviation]:

@@ -15,15 +15,15 @@ import pytest
 from hazardctl.calibration.board import CORNERS_M, Sighting, find_board
 from hazardctl.calibration.file import load_calibration
 from hazardctl.calibration.lenses import LensSurvey
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
 from hazardctl.calibration.printing import PAPERS_MM, board_pdf
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import apply, camera_pose, gap, rigid
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.runtime import calibrate as on_robot
 from hazardctl.runtime.settings import Settings
 from hazardctl.sim.calibration_bench import Bench
+from hazardctl.transforms import apply, camera_pose, gap, rigid
 
 SHIPPED = Path(__file__).parents[3] / "calibration"
 

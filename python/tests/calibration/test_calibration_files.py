@@ -11,12 +11,12 @@ import yaml
 from hazardctl.calibration.exchange import import_files, kalibr_files, ros_files
 from hazardctl.calibration.file import Calibration, load_calibration, save_calibration
 from hazardctl.calibration.lenses import rig_of
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import apply, camera_angles_rad, camera_pose, gap, rigid
 from hazardctl.errors import InputError
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.source import Mount
+from hazardctl.transforms import apply, camera_angles_rad, camera_pose, gap, rigid
 
 LEFT = Projection(Intrinsics(640, 480, 480.5, 481.0, 322.0, 236.5), (-0.12, 0.03, 0.001, -0.0005, 0.0))
 RIGHT = Projection(Intrinsics(640, 480, 476.0, 476.5, 315.0, 244.0), (-0.13, 0.02, 0.0, 0.001, 0.0))

@@ -6,9 +6,9 @@ import pytest
 from hazardctl import _core
 from hazardctl.calibration.floor_check import judge_floor, read_floor
 from hazardctl.calibration.hand_eye import FOOT
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS, pelvis_from_camera
-from hazardctl.calibration.transforms import rigid
 from hazardctl.perception.camera import WAIST_INTRINSICS
+from hazardctl.perception.mounts import NOMINAL_MOUNTS, pelvis_from_camera
+from hazardctl.transforms import rigid
 
 Q_RAD = _core.FootstepSpec().default_pose_rad
 FLOOR_M = (_core.link_poses(Q_RAD)[FOOT] @ (*_core.SOLE_IN_FOOT_M, 1))[2]

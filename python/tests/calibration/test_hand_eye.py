@@ -10,14 +10,14 @@ from hazardctl import _core
 from hazardctl.calibration.board import CORNERS_M, Sighting
 from hazardctl.calibration.file import Calibration
 from hazardctl.calibration.hand_eye import FOOT, Recording, solve
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS, pelvis_from_camera
 from hazardctl.calibration.poses import LEG_POSES_RAD
 from hazardctl.calibration.projection import Projection
-from hazardctl.calibration.transforms import apply, gap, rigid
 from hazardctl.calibration.verdict import judge
 from hazardctl.errors import HazardctlError
 from hazardctl.perception.camera import Intrinsics
+from hazardctl.perception.mounts import NOMINAL_MOUNTS, pelvis_from_camera
 from hazardctl.perception.source import Mount
+from hazardctl.transforms import apply, gap, rigid
 
 LENS = Projection(Intrinsics(1280, 720, 915, 920, 631, 366), (0.1, -0.2, 0.002, -0.001, 0.05))
 BOARD = rigid((np.pi, 0, 0), (0.3, 0.02, -0.04)) @ rigid((0.05, -0.1, 1.4))

@@ -8,11 +8,11 @@ import pytest
 
 from hazardctl import _core
 from hazardctl.calibration.hand_eye import FOOT
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
 from hazardctl.calibration.poses import LEG_POSES_RAD
 from hazardctl.calibration.sweep import Sweep
-from hazardctl.calibration.transforms import apply
 from hazardctl.errors import HazardctlError
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
+from hazardctl.transforms import apply
 
 REST_RAD = _core.FootstepSpec().default_pose_rad
 A = 1 << _core.BUTTONS.index("A")

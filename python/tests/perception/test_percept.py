@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 from hazardctl import _core
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS, pelvis_from_camera
-from hazardctl.calibration.transforms import rigid
 from hazardctl.perception.hazard_model import HazardModel
+from hazardctl.perception.mounts import NOMINAL_MOUNTS, pelvis_from_camera
 from hazardctl.perception.percept import Perceiver, new_floor_map
 from hazardctl.perception.robot_clock import RobotClock
 from hazardctl.perception.source import Capture
 from hazardctl.sim.camera_setup import CameraSetup, d435i_optics
 from hazardctl.sim.robot import Scenario
 from hazardctl.sim.two_lenses import OffsetColourCamera
+from hazardctl.transforms import rigid
 
 Surface = _core.Surface
 NATIVE = d435i_optics(848, 480)

@@ -12,9 +12,8 @@ import pytest
 
 from hazardctl import _core
 from hazardctl.calibration.file import Calibration, default_calibration_path, save_calibration
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
-from hazardctl.calibration.transforms import rigid
 from hazardctl.errors import InputError
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.perception.robot_clock import RobotClock
 from hazardctl.perception.source import WAIST_OPTICS, CameraError, Capture
 from hazardctl.runtime import camera_watch
@@ -24,6 +23,7 @@ from hazardctl.runtime.camera_watch import Condition, Opened, watch
 from hazardctl.runtime.channel import FRAME, Channel
 from hazardctl.runtime.mapper import Mapper
 from hazardctl.runtime.settings import Settings, load_settings
+from hazardctl.transforms import rigid
 
 OPTICS = replace(WAIST_OPTICS, model="D435i", serial="123")
 WAIST = NOMINAL_MOUNTS["waist"]

@@ -2,9 +2,10 @@ from ipaddress import IPv4Address
 
 import pytest
 
+from hazardctl.console.address import split_address
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.runtime import network
-from hazardctl.runtime.network import Interface, describe_interfaces, resolve_link, split_address
+from hazardctl.runtime.network import Interface, describe_interfaces, resolve_link
 from hazardctl.runtime.settings import Settings
 
 

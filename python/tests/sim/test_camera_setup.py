@@ -10,13 +10,13 @@ from hazardctl.benchmark.cells import Trial
 from hazardctl.benchmark.setup import Parcel, Setup
 from hazardctl.calibration.file import Calibration, save_calibration
 from hazardctl.calibration.floor_check import read_floor
-from hazardctl.calibration.mounts import NOMINAL_MOUNTS
-from hazardctl.calibration.transforms import camera_angles_rad
 from hazardctl.errors import InputError
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 from hazardctl.runtime.policy_file import policy_path
 from hazardctl.sim.camera_setup import CameraSetup
 from hazardctl.sim.robot import Scenario, SimulatedRobot
 from hazardctl.sim.shutter import Darkroom, Shutter
+from hazardctl.transforms import camera_angles_rad
 
 
 @pytest.mark.parametrize("kind", ["d435i-head", "stereo"])

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-import cv2
 import mujoco
 import numpy as np
 
 from hazardctl.errors import InputError
+from hazardctl.images import encode_png
 from hazardctl.sim.appearance import illuminances, linear
 from hazardctl.sim.ground import HIDDEN_GROUP
 from hazardctl.sim.isaac.world import Backdrop, Floats, Hinge, Light, Link, Look, Mechanics, Mesh, Pose, Scenery, Shape
@@ -160,4 +160,4 @@ def _look(model: mujoco.MjModel, geom: int) -> Look:
 def _png(model: mujoco.MjModel, texture: int) -> bytes:
     shape = model.tex_height[texture], model.tex_width[texture], 3
     image = model.tex_data[model.tex_adr[texture] :][: np.prod(shape)].reshape(shape)
-    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+    return encode_png(image)

@@ -11,15 +11,19 @@ Floats = NDArray[np.float64]
 _LINK_FROM_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
 
 
+def from_parts(rotation: ArrayLike, shift_m: ArrayLike = (0, 0, 0)) -> Floats:
+    """From a 3x3 matrix and a translation."""
+    transform = np.eye(4)
+    transform[:3, :3], transform[:3, 3] = rotation, shift_m
+    return transform
+
+
 def rigid(turn_rad: ArrayLike = (0, 0, 0), shift_m: ArrayLike = (0, 0, 0)) -> Floats:
     """From a rotation vector and a translation."""
     x, y, z = np.asarray(turn_rad, float)
     angle_rad = max(math.hypot(x, y, z), 1e-12)
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) / angle_rad
-    transform = np.eye(4)
-    transform[:3, :3] += math.sin(angle_rad) * cross + (1 - math.cos(angle_rad)) * cross @ cross
-    transform[:3, 3] = shift_m
-    return transform
+    return from_parts(np.eye(3) + (math.sin(angle_rad) * cross + (1 - math.cos(angle_rad)) * cross @ cross), shift_m)
 
 
 def turn_of(transform: Floats) -> Floats:

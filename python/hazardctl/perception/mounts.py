@@ -3,9 +3,9 @@
 import numpy as np
 
 from hazardctl import _core
-from hazardctl.calibration.transforms import Floats, camera_pose
 from hazardctl.perception import camera
 from hazardctl.perception.source import Mount
+from hazardctl.transforms import Floats, camera_pose
 
 LINK_INDEX = {link.name: index for index, link in enumerate(_core.LINKS)}
 
