@@ -12,7 +12,8 @@ from hazardctl.benchmark.cells import Trial
 from hazardctl.benchmark.episode import Episode, run_episode
 from hazardctl.benchmark.methods import FloorSource
 from hazardctl.benchmark.setup import Setup
-from hazardctl.runtime.video import FRAMES_PER_S, VIEW_SIZE_PX, Image, Video
+from hazardctl.recording.pictures import Image
+from hazardctl.runtime.video import FRAMES_PER_S, VIEW_SIZE_PX, Video
 from hazardctl.sim.camera import open_gl_context
 from hazardctl.sim.robot import Scenario, SimulatedRobot
 
