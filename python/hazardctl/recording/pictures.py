@@ -1,5 +1,6 @@
 """How the floor map, footholds and hazards look, in the report, the live page and videos alike."""
 
+from base64 import b64encode
 from typing import Any
 
 import cv2
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hazardctl import _core
+from hazardctl.images import encode_jpeg
+from hazardctl.recording.contents import Picture
 
 Image = NDArray[np.uint8]
 
@@ -41,6 +44,18 @@ def outline_hazards(rgb: Image, hazard: NDArray[np.bool_], size_px: tuple[int, i
     outlines = cv2.findContours(cv2.resize(hazard.astype(np.uint8), size_px), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(image, outlines[0], -1, SURFACES["hazard"], 2)
     return image
+
+
+def camera_url(image: Picture, hazard: Picture | None) -> str:
+    """A recorded image at twice its size, outlined by the mask if that is of the same frame."""
+    rgb = image.pixels()
+    mask = hazard.pixels() > 127 if hazard and hazard.t_s == image.t_s else np.zeros((1, 1), bool)
+    return data_url("jpeg", encode_jpeg(outline_hazards(rgb, mask, (2 * rgb.shape[1], 2 * rgb.shape[0])), 70))
+
+
+def data_url(kind: str, content: bytes) -> str:
+    """An image file, for a page that holds it."""
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"
 
 
 def sole_corners_m(position_m: ArrayLike, yaw_rad: float) -> NDArray[np.float64]:
