@@ -123,6 +123,7 @@ void bind_floor(py::module_& module) {
              return floor.view({}).under_sole(centre_m, forward).clearance_m;
            })
       .def_readwrite("intruder_s", &FloorSnapshot::intruder_s)
+      .def_readwrite("sight", &FloorSnapshot::sight)
       .def_readonly("grid", &FloorSnapshot::grid)
       .def_readwrite("grid_in_odom", &FloorSnapshot::grid_in_odom)
       .def_readwrite("time_s", &FloorSnapshot::time_s);

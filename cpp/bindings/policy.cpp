@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "control/balancer.hpp"
+#include "policy/map_scan.hpp"
 #include "policy/onnx_inference.hpp"
 #include "policy/threaded_inference.hpp"
 #ifdef HAZARDCTL_TENSORRT
@@ -45,7 +46,17 @@ void bind_velocity(py::module_& module) {
       .def_readwrite("resting_command", &Spec::resting_command)
       .def_readwrite("least_command", &Spec::least_command)
       .def_readwrite("greatest_command", &Spec::greatest_command)
-      .def_readwrite("torso_imu", &Spec::torso_imu);
+      .def_readwrite("torso_imu", &Spec::torso_imu)
+      .def_readwrite("sight_size", &Spec::sight_size);
+  module.attr("SCAN_SHAPE") = std::pair(kScanRows, kScanColumns);
+  module.attr("SCAN_CELL_M") = kScanCellM;
+  module.def(
+      "scan_maps",
+      [](const FloorGrid& grid, const Vec3& pelvis_m, const Eigen::Vector4d& wxyz, const JointVector& q_rad) {
+        if (grid.surface.size() == 0) throw py::value_error("the grid has no cells");
+        return scan_maps(grid, pelvis_m, Quat(wxyz[0], wxyz[1], wxyz[2], wxyz[3]), q_rad);
+      },
+      py::arg("grid"), py::arg("pelvis_m"), py::arg("wxyz"), py::arg("q_rad"));
 }
 
 using Row = Eigen::Matrix<float, 1, Eigen::Dynamic>;

@@ -6,6 +6,7 @@ namespace hazardctl {
 void bind_training(py::module_& module) {
   module.attr("PRIVILEGED_SIZE") = kPrivilegedSize;
   module.attr("BLOCKS_PER_FOOT") = kBlocksPerFoot;
+  module.attr("FOOT_REPORT_COLUMNS") = kFootReportColumns;
   py::enum_<Ending>(module, "Ending")
       .value("NONE", Ending::kNone)
       .value("TIME_UP", Ending::kTimeUp)
@@ -24,10 +25,12 @@ void bind_training(py::module_& module) {
 
   using Torques = decltype(SimulatorArrays::torque_nm);
   py::class_<TraineeBatch>(module, "TraineeBatch")
-      .def(py::init([](const FootstepSpec& spec, const std::vector<std::shared_ptr<TrainingFloor>>& floors,
-                       const std::vector<int>& joints, const std::vector<double>& scales,
-                       const std::vector<double>& delays_s, double tick_s, std::uint64_t seed, int threads) {
-        return TraineeBatch(spec, {floors.begin(), floors.end()}, joints, scales, delays_s, tick_s, seed, threads);
+      .def(py::init([](const FootstepSpec& spec, const std::optional<VelocitySpec>& velocity, bool has_expert,
+                       const std::vector<std::shared_ptr<TrainingFloor>>& floors, const std::vector<int>& joints,
+                       const std::vector<double>& scales, const std::vector<double>& delays_s, double tick_s,
+                       std::uint64_t seed, int threads) {
+        return TraineeBatch({spec, velocity, has_expert}, {floors.begin(), floors.end()}, joints, scales, delays_s,
+                            tick_s, seed, threads);
       }))
       .def(
           "reset",
@@ -45,6 +48,12 @@ void bind_training(py::module_& module) {
           [](TraineeBatch& batch, bool last, const RowsRef& qpos, const RowsRef& qvel, const RowsRef& target_rad,
              const Torques& torque_nm) { batch.tick({qpos, qvel, target_rad, torque_nm}, last); },
           Released())
+      .def("expert_targets_rad", &TraineeBatch::expert_targets_rad, Released())
+      .def("scan_maps", &TraineeBatch::scan_maps, Released())
+      .def_readonly("expert_observations", &TraineeBatch::expert_observations)
+      .def_readonly("commands", &TraineeBatch::commands)
+      .def_readonly("feet", &TraineeBatch::feet)
+      .def_readonly("next_floor_indices", &TraineeBatch::next_floor_indices)
       .def_readonly("observations", &TraineeBatch::observations)
       .def_readonly("privileged", &TraineeBatch::privileged)
       .def_readonly("rewards", &TraineeBatch::rewards)

@@ -31,7 +31,7 @@ Balancer::Balancer(const Policy& policy, const std::optional<Policy>& fallback)
     : network_(policy.network), walker_(own_spec_) {
   if (const auto* spec = std::get_if<VelocitySpec>(&policy.spec)) {
     velocity_.emplace(*spec);
-    const auto inputs = static_cast<int>(spec->inputs.size());
+    const auto inputs = static_cast<int>(spec->inputs.size()) + spec->sight_size;
     require_fit(network_.get(), inputs, inputs, static_cast<int>(spec->outputs.size()));
     rest_ = rest_of(*spec);
     own_spec_.default_pose_rad = spec->default_pose_rad;  // The arms' offset always counts from the walker's pose.
@@ -92,7 +92,7 @@ bool Balancer::observe(const RobotState& state, const Estimate& estimate, const 
   observed_s_ = state.time_s;
   if (!unanswered_since_s_) unanswered_since_s_ = state.time_s;
   if (on_velocity()) {
-    velocity_->observe(dt_s, state, estimate, goal);
+    velocity_->observe(dt_s, state, estimate, goal, floor);
   } else {
     Goal allowed = goal;
     if (on_fallback_) allowed.kind = Goal::Kind::kStand;
@@ -121,6 +121,8 @@ void Balancer::act(const float* action) {
   unanswered_since_s_.reset();
   acted_ = true;
 }
+
+bool Balancer::blocked() const { return on_velocity() ? velocity_->barred() : walker_.gait().blocked(); }
 
 bool Balancer::stepping() const {
   return on_velocity() ? velocity_->stepping() : walker_.gait().stage() != Gait::Stage::kStanding;

@@ -35,7 +35,10 @@ class Balancer {
   const Walker& walker() const { return walker_; }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): on_velocity() checks it.
   const Arms& arms() const { return on_velocity() ? velocity_->arms() : walker_.arms(); }
-  bool blind() const { return velocity_.has_value(); }
+  const std::optional<VelocityWalker>& velocity_walker() const { return velocity_; }
+  bool blind() const { return velocity_ && velocity_->spec().sight_size == 0; }
+  bool sees(const FloorView& floor) const { return velocity_ ? velocity_->sees(floor) : floor.field != nullptr; }
+  bool blocked() const;
   bool stepping() const;
   bool crouched() const;
   bool acted() const { return acted_; }  // Since the last `observe`.

@@ -89,9 +89,9 @@ FaultSet Controller::walking_faults(const FloorView& floor) const {
   faults.add(Fault::kPolicyReplaced, balancer_.replaced());
   if (!operator_.goal().moves()) return faults;
   faults.add(Fault::kEstimateInvalid, !estimate().valid && robot_.reports_torque());
-  faults.add(Fault::kNoSafeStep, walker().gait().blocked());
+  faults.add(Fault::kNoSafeStep, balancer_.blocked());
   if (rules_.blind) return faults;
-  faults.add(Fault::kMapStale, floor.field == nullptr || state_.time_s - floor.time_s > kMaxMapAgeS ||
+  faults.add(Fault::kMapStale, !balancer_.sees(floor) || state_.time_s - floor.time_s > kMaxMapAgeS ||
                                    state_.time_s - floor_arrived_s_ > kMaxMapSilenceS);
   faults.add(Fault::kIntruder, floor.intruder_s && floor.time_s - *floor.intruder_s < kIntruderLingersS);
   return faults;

@@ -27,9 +27,9 @@ class Controller {
   const JointCommand& tick(const Inputs& inputs) noexcept;
 
   // The parts of a tick, for training, which runs one network over many controllers. Where `sense` returns true,
-  // `act` takes the network's answer to `walker().observation()`.
+  // `act` takes the network's answer to the walker's observation.
   bool sense(const Inputs& inputs) noexcept;
-  void act(const Action& action) noexcept { balancer_.act(action.data()); }
+  void act(const float* action) noexcept { balancer_.act(action); }
   const JointCommand& command() noexcept;
 
   const Rules& rules() const { return rules_; }

@@ -48,7 +48,11 @@ FloorView FloorSnapshot::view(const Goal& goal) const noexcept {
                           on_centre_line(goal.route.from_m) && on_centre_line(goal.route.to_m) &&
                           grid_in_odom.forward().dot(goal.route.to_m - goal.route.from_m) > 0;
   return {field.cells_x() > 0 ? &field : nullptr,
-          same_route || (steered && goal.heads_forward()) ? &look_ahead : nullptr, grid_in_odom, time_s, intruder_s};
+          same_route || (steered && goal.heads_forward()) ? &look_ahead : nullptr,
+          grid_in_odom,
+          time_s,
+          intruder_s,
+          &sight};
 }
 
 }  // namespace hazardctl

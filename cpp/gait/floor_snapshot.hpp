@@ -25,6 +25,7 @@ struct FloorSnapshot {
   double centre_y_m = 0;
   double time_s = 0;
   std::optional<double> intruder_s;
+  Eigen::VectorXf sight;  // For the paper's policies: the teacher's maps, or a student's image features.
 };
 
 }  // namespace hazardctl

@@ -12,6 +12,7 @@ struct FloorView {
   Pose2 grid_in_odom;
   double time_s = 0;                                // When the camera took the newest frame in it.
   std::optional<double> intruder_s = std::nullopt;  // The last frame in which something had moved in ahead.
+  const Eigen::VectorXf* sight = nullptr;           // For a policy that reads the floor by itself.
 
   const FloorField& floor() const {
     static const FloorField kNothingSeen;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "mapping/layer.hpp"
 
@@ -24,6 +25,13 @@ struct FloorGrid {
   Layer<std::uint8_t> surface;
   Layer<float> ground_m;  // Read only where the surface is safe or doubtful.
   Layer<float> top_m;     // The height of a hazard's top, where there is one.
+
+  std::pair<int, int> nearest_cell(const Vec2& point_m) const {
+    const auto index = [](double along_m, Eigen::Index cells) {
+      return static_cast<int>(std::max(0.0, std::min(along_m / kCellM + 0.5, static_cast<double>(cells - 1))));
+    };
+    return {index(point_m.x(), surface.rows()), index(point_m.y(), surface.cols())};
+  }
 };
 
 struct FloorSample {

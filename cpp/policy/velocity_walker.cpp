@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "gait/step_planner.hpp"
+#include "mapping/keep_out.hpp"
 
 namespace hazardctl {
 namespace {
@@ -21,11 +22,24 @@ Vec3 command_for(const Goal& goal, const Estimate& estimate) {
           std::clamp(kHeadingGainPerS * error_rad, -0.5, 0.5)};
 }
 
+// The policy chooses its own steps, but knows nothing of walls, people, or ground that the user has ruled out.
+bool way_is_barred(const FloorView& floor, const Estimate& estimate, const Vec3& command) {
+  constexpr double kUnseenDepthM = 0.1;  // Less may be the shadow of a hazard.
+  if (floor.field == nullptr || command.head<2>().isZero(0)) return false;
+  const Pose2 pelvis(estimate.pelvis_m.head<2>(), estimate.yaw_rad);
+  bool barred = false;
+  for (const double ahead_m : {0.3, 0.45, 0.6}) {
+    const FloorSample there = floor.at(pelvis.to_parent(ahead_m * command.head<2>().normalized()));
+    barred |= there.barrier_m - there.ground_m > kTallM || there.seen_clearance_m < -kUnseenDepthM;
+  }
+  return barred;
+}
+
 }  // namespace
 
-VelocityWalker::VelocityWalker(VelocitySpec spec) : spec_(std::move(spec)), observation_(spec_.inputs.size()) {
+VelocityWalker::VelocityWalker(VelocitySpec spec) : spec_(std::move(spec)) {
   int oldest = 0;
-  bool valid = spec_.outputs.size() <= g1::kJoints;
+  bool valid = spec_.outputs.size() <= g1::kJoints && spec_.sight_size >= 0;
   for (const VelocitySpec::Input& input : spec_.inputs) {
     valid &= input.signal >= 0 && input.signal < Signals::kSize && input.age >= 0 && input.age < kMaxHistorySteps;
     oldest = std::max(oldest, input.age);
@@ -33,24 +47,28 @@ VelocityWalker::VelocityWalker(VelocitySpec spec) : spec_(std::move(spec)), obse
   for (const VelocitySpec::Output& output : spec_.outputs) valid &= output.joint >= 0 && output.joint < g1::kJoints;
   if (!valid) throw std::invalid_argument("it names a signal or a joint that does not exist, or over 256 past steps");
   frames_.resize(oldest + 1);
+  observation_.resize(spec_.inputs.size() + spec_.sight_size);
 }
 
 void VelocityWalker::reset() {
   arms_ = Arms();
   last_action_.setZero();
   phase_turns_ = resting_s_ = 0;
-  parked_ = started_ = false;
+  barred_ = parked_ = started_ = false;
 }
 
-void VelocityWalker::observe(double dt_s, const RobotState& state, const Estimate& estimate, const Goal& goal) {
-  const Vec3 command = command_for(goal, estimate).cwiseMax(spec_.least_command).cwiseMin(spec_.greatest_command);
-  resting_s_ = command.isZero(0) ? resting_s_ + std::max(dt_s, 1e-3) : 0;
+void VelocityWalker::observe(double dt_s, const RobotState& state, const Estimate& estimate, const Goal& goal,
+                             const FloorView& floor) {
+  command_ = command_for(goal, estimate).cwiseMax(spec_.least_command).cwiseMin(spec_.greatest_command);
+  barred_ = spec_.sight_size > 0 && way_is_barred(floor, estimate, command_);
+  if (barred_) command_.setZero();
+  resting_s_ = command_.isZero(0) ? resting_s_ + std::max(dt_s, 1e-3) : 0;
   arms_.follow(goal, spec_.default_pose_rad, dt_s);
 
   Frame frame;
   write_imu(frame, state, estimate);
-  write_phase(frame, dt_s, command);
-  frame.segment<3>(Signals::kCommand) = command;
+  write_phase(frame, dt_s, command_);
+  frame.segment<3>(Signals::kCommand) = command_;
   frame.segment<g1::kJoints>(Signals::kJointOffset) = arms_.policy_part(state.q_rad - spec_.default_pose_rad);
   frame.segment<g1::kJoints>(Signals::kJointSpeed) = arms_.policy_part(state.dq_radps);
   frame.segment<g1::kJoints>(Signals::kLastAction) = last_action_;
@@ -59,11 +77,13 @@ void VelocityWalker::observe(double dt_s, const RobotState& state, const Estimat
   std::copy_backward(frames_.begin(), frames_.end() - 1, frames_.end());
   frames_.front() = frame;
 
-  for (std::size_t i = 0; i < observation_.size(); ++i) {
+  for (std::size_t i = 0; i < spec_.inputs.size(); ++i) {
     const VelocitySpec::Input& input = spec_.inputs[i];
     const double value = std::min(std::max(frames_[input.age][input.signal], input.lowest), input.highest);
     observation_[i] = static_cast<float>(value * input.scale);
   }
+  Eigen::Map<Eigen::VectorXf> sight(observation_.data() + spec_.inputs.size(), spec_.sight_size);
+  sees(floor) ? sight = *floor.sight : sight.setZero();
 }
 
 void VelocityWalker::write_imu(Frame& frame, const RobotState& state, const Estimate& estimate) const {

@@ -1,9 +1,10 @@
-// Everything round another tool's velocity policy. It is blind: nothing here reads the floor.
+// Everything round a policy that follows a velocity: another tool's, which is blind, or one of the paper's.
 #pragma once
 
 #include <vector>
 
 #include "estimation/estimator.hpp"
+#include "gait/floor_view.hpp"
 #include "gait/goal.hpp"
 #include "policy/arms.hpp"
 
@@ -51,6 +52,7 @@ struct VelocitySpec {
   Vec3 least_command = Vec3::Zero();
   Vec3 greatest_command = Vec3::Zero();
   bool torso_imu = false;  // Worked out from the pelvis's IMU and the waist's joints.
+  int sight_size = 0;      // The floor's `sight` follows the inputs, or zeros while it has none.
 };
 
 class VelocityWalker {
@@ -59,12 +61,16 @@ class VelocityWalker {
   explicit VelocityWalker(VelocitySpec spec);
 
   void reset();
-  void observe(double dt_s, const RobotState& state, const Estimate& estimate, const Goal& goal);
+  void observe(double dt_s, const RobotState& state, const Estimate& estimate, const Goal& goal,
+               const FloorView& floor = {});
   const std::vector<float>& observation() const { return observation_; }
   JointVector act(const float* action);
 
   const VelocitySpec& spec() const { return spec_; }
   const Arms& arms() const { return arms_; }
+  const Vec3& command() const { return command_; }
+  bool sees(const FloorView& floor) const { return floor.sight != nullptr && floor.sight->size() == spec_.sight_size; }
+  bool barred() const { return barred_; }  // It stands, since the map forbids the way that it was told to go.
   bool stepping() const { return resting_s_ == 0; }
   double resting_s() const { return resting_s_; }  // Since the command fell to zero.
 
@@ -79,8 +85,10 @@ class VelocityWalker {
   std::vector<float> observation_;
   Arms arms_;
   JointVector last_action_ = JointVector::Zero();
+  Vec3 command_ = Vec3::Zero();
   double phase_turns_ = 0;
   double resting_s_ = 0;
+  bool barred_ = false;
   bool parked_ = false;
   bool started_ = false;
 };

@@ -22,6 +22,7 @@ void judge_edges(TrueFoot& foot, const FloorField& floor, const Vec3& ankle_m, c
       const bool is_riser =
           block.max().z() > std::max(tip_m.z() + 0.015, floor.at(foot.sole_m.head<2>()).ground_m + kMaxBumpM);
       if (is_riser) foot.danger = std::max(foot.danger, 0.7 * std::exp(-block.exteriorDistance(tip_m) / 0.015));
+      foot.stumbles = foot.stumbles || (is_riser && block.exteriorDistance(tip_m) < 0.005);
     }
     for (const auto& [up, radius_m] :
          {std::pair{0.15, 0.03}, {0.3, 0.03}, {0.52, 0.045}, {0.68, 0.045}, {0.84, 0.045}, {1.0, 0.045}}) {

@@ -19,6 +19,7 @@ struct TrueFoot {
   double edge_m = 0;
   double danger = 0;  // From 0 to 1, as a low foot nears a hazard or an edge.
   bool touches_hazard = false;
+  bool stumbles = false;    // Its toe or heel is against a riser.
   bool has_fallen = false;  // Into a drop, or with its shin against the ground.
   std::array<Block, kBlocksPerFoot> near_blocks;
 };

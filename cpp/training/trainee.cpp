@@ -7,12 +7,20 @@ constexpr double kRouteShare = 0.55;
 constexpr double kMaxEpisodeS = 25;
 constexpr double kMapMemoryS = 0.7;  // The map catches up with the estimator's drift in about this long.
 
-Controller untended(const FootstepSpec& spec) { return {{spec, nullptr}, std::nullopt, Rules::unattended(0)}; }
+Controller untended(const Pupil& pupil) {
+  return {pupil.velocity ? Policy{*pupil.velocity, nullptr} : Policy{pupil.footstep, nullptr}, std::nullopt,
+          Rules::unattended(0)};
+}
 
 }  // namespace
 
-Trainee::Trainee(const FootstepSpec& spec, double scale, std::uint64_t seed)
-    : spec_(spec), scale_(scale), random_(seed), controller_(untended(spec)), sensors_(scale, seed) {}
+Trainee::Trainee(Pupil pupil, double scale, std::uint64_t seed)
+    : pupil_(std::move(pupil)),
+      scale_(scale),
+      random_(seed),
+      controller_(untended(pupil_)),
+      expert_(pupil_.footstep),
+      sensors_(scale, seed) {}
 
 void Trainee::reset(const FloorBank& floors) {
   floor_index_ = static_cast<int>(random_.bits() % floors.size());
@@ -20,13 +28,13 @@ void Trainee::reset(const FloorBank& floors) {
   follows_route_ = !floor_->roamable || random_.chance(kRouteShare);
   while (!place()) {
   }
-  controller_ = untended(spec_);
+  controller_ = untended(pupil_);
   sensors_ = Sensors(scale_, random_.bits());
   time_s_ = step_began_s_ = blocked_for_s_ = 0;
   steps_scored_ = 0;
   actions_.fill(JointVector::Zero());
   map_error_m_ = Vec2::Zero();
-  map_bias_m_ = random_.within<Vec2>(0.008 + 0.014 * scale_);
+  map_bias_m_ = random_.within<Vec2>(pupil_.velocity ? 0 : 0.008 + 0.014 * scale_);
   goal_ends_s_ = random_.uniform(0.1, 0.6);
   inputs_ = Inputs();
   tick(0);
@@ -43,7 +51,7 @@ bool Trainee::place() {
   truth_ = TrueState();
   truth_.pelvis_m = with_z(xy_m, 0);
   truth_.orientation = yaw_rotation(yaw_rad);
-  truth_.q_rad = spec_.default_pose_rad + random_.within<JointVector>(0.015);
+  truth_.q_rad = controller_.balancer().rest().q_rad + random_.within<JointVector>(0.015);
   for (const int side : {kLeft, kRight}) feet_[side] = true_foot(side, truth_, *floor_);
   truth_.pelvis_m.z() = feet_[kLeft].ground_m - std::min(feet_[kLeft].sole_m.z(), feet_[kRight].sole_m.z());
   const auto firm = [&](const TrueFoot& foot) {
@@ -56,7 +64,7 @@ bool Trainee::place() {
          (xy_m.x() > route.from_m.x() + 1 || random_.chance(0.15));
 }
 
-void Trainee::act(const Action& action) {
+void Trainee::act(const float* action) {
   controller_.act(action);
   actions_ = {controller_.walker().action(), actions_[0], actions_[1]};
 }
@@ -68,13 +76,36 @@ void Trainee::tick(double dt_s) {
   const Gait& gait = controller_.walker().gait();
   plan_before_tick_ = gait.plan();
   planted_before_tick_m_ = gait.stance().planted.position_m;
-  controller_.sense(inputs_);
+  if (controller_.sense(inputs_) && pupil_.has_expert) advise();
+}
+
+// On open ground the expert is given the pupil's own command, so that nothing it does depends on a hidden route.
+void Trainee::advise() {
+  if (time_s_ == 0) expert_.reset(controller_.estimate());
+  Goal goal = inputs_.goal;
+  FloorView floor = inputs_.floor;
+  const auto& walker = controller_.balancer().velocity_walker();
+  if (walker && floor_->roamable && goal.kind == Goal::Kind::kRoute) {
+    goal = {Goal::Kind::kVelocity, 0, walker->command(), {}};
+    floor.look_ahead = nullptr;
+  }
+  expert_.observe(time_s_ > 0 ? kPolicyPeriodS : 0, controller_.state(), controller_.estimate(), floor, goal);
 }
 
 StepResult Trainee::score() {
   update_truth();
-  const Gait& gait = controller_.walker().gait();
   StepResult result;
+  if (!pupil_.velocity) pay(result);
+  const bool blocked = controller_.hold() == Fault::kNoSafeStep || expert_.gait().blocked();
+  blocked_for_s_ = blocked ? blocked_for_s_ + kPolicyPeriodS : 0;
+  result.ending = ending();
+  if (time_s_ >= goal_ends_s_) pupil_.velocity ? choose_command() : choose_goal();
+  follow_map();
+  return result;
+}
+
+void Trainee::pay(StepResult& result) {
+  const Gait& gait = controller_.walker().gait();
   const bool dawdling = inputs_.goal.kind == Goal::Kind::kRoute && gait.stance().steps_in_place > 4;
   result.reward = step_reward({truth_, feet_, gait, odom_in_world_, wanted_velocity_mps(), controller_.walker().pace(),
                                (actions_[0] - actions_[1]).squaredNorm(),
@@ -91,11 +122,6 @@ StepResult Trainee::score() {
     const double to_edge_m = floor_->route.width_m / 2 - std::abs(truth_.pelvis_m.y() - floor_->route.from_m.y());
     result.reward -= 0.3 * clamp01(1 - to_edge_m / 0.3);
   }
-  blocked_for_s_ = controller_.hold() == Fault::kNoSafeStep ? blocked_for_s_ + kPolicyPeriodS : 0;
-  result.ending = ending();
-  if (time_s_ >= goal_ends_s_) choose_goal();
-  follow_map();
-  return result;
 }
 
 Landing Trainee::landing() const {
@@ -133,7 +159,7 @@ void Trainee::follow_map() {
   const Vec2 pelvis_m = controller_.estimate().pelvis_m.head<2>();
   const Pose2& grid = inputs_.floor.grid_in_odom;
   Vec2 believed_m = truth_.pelvis_m.head<2>() + map_bias_m_;
-  if (inputs_.floor.field != nullptr)
+  if (inputs_.floor.field != nullptr && !pupil_.velocity)
     believed_m += (grid.to_local(pelvis_m) - believed_m) * (1 - kPolicyPeriodS / kMapMemoryS);
   map_error_m_ = believed_m - truth_.pelvis_m.head<2>();
   const Pose2 turn(Vec2::Zero(), -odom_in_world_.yaw_rad());
@@ -153,12 +179,22 @@ void Trainee::choose_goal() {
   for (double& part : goal.velocity) part = random_.chance(0.55) ? part : 0;
   goal.arms_rad.reset();
   if (!follows_route_ && random_.chance(0.4)) {
-    JointVector pose_rad = spec_.default_pose_rad;
+    JointVector pose_rad = pupil_.footstep.default_pose_rad;
     for (const int joint : {g1::kLeftShoulderPitch, g1::kRightShoulderPitch})
       pose_rad[joint] = random_.uniform(-1.8, 0.8);
     goal.arms_rad = Arms::of(pose_rad);
   }
   goal_ends_s_ = time_s_ + random_.uniform(1.5, 4);
+}
+
+void Trainee::choose_command() {
+  Goal& goal = inputs_.goal;
+  const bool pause = goal.kind != Goal::Kind::kStand && random_.chance(follows_route_ ? 0.1 : 0.2);
+  goal.kind = pause ? Goal::Kind::kStand : follows_route_ ? Goal::Kind::kRoute : Goal::Kind::kVelocity;
+  for (int axis = 0; axis < 3; ++axis) {
+    goal.velocity[axis] = random_.chance(0.8) ? random_.uniform(kLeastVelocity[axis], kGreatestVelocity[axis]) : 0;
+  }
+  goal_ends_s_ = time_s_ + (pause ? random_.uniform(1.5, 4) : random_.uniform(0.7, 3));
 }
 
 Ending Trainee::ending() const {

@@ -21,35 +21,48 @@ struct StepResult {
 
 using FloorBank = std::vector<std::shared_ptr<const TrainingFloor>>;
 
+// The footstep policy, unless there is a `velocity` one. That is paid by the caller, from what the batch publishes.
+struct Pupil {
+  FootstepSpec footstep;
+  std::optional<VelocitySpec> velocity;
+  bool has_expert = false;  // A footstep walker follows the velocity policy's robot, and says what it would do.
+};
+
 class Trainee {
  public:
-  Trainee(const FootstepSpec& spec, double scale, std::uint64_t seed);
+  Trainee(Pupil pupil, double scale, std::uint64_t seed);
 
   // Starts an episode, standing; the simulator must take up `truth()`.
   void reset(const FloorBank& floors);
-  void act(const Action& action);
+  void act(const float* action);
   void tick(double dt_s);  // After the simulator has moved `truth()` on.
   StepResult score();      // After the tick that ends a policy step.
 
   TrueState& truth() { return truth_; }
   Controller& controller() { return controller_; }
+  Walker& expert() { return expert_; }
+  const TrainingFloor& floor() const { return *floor_; }
   const TrueFoot& foot(int side) const { return feet_[side]; }
   int floor_index() const { return floor_index_; }
   void write_privileged(float* values) const;
 
  private:
   bool place();
+  void advise();
+  void pay(StepResult& result);
   void choose_goal();
+  void choose_command();
   void follow_map();
   void update_truth();
   Landing landing() const;
   Vec2 wanted_velocity_mps() const;
   Ending ending() const;
 
-  FootstepSpec spec_;
+  Pupil pupil_;
   double scale_;
   Random random_;
   Controller controller_;
+  Walker expert_;
   Sensors sensors_;
   std::shared_ptr<const TrainingFloor> floor_;
   int floor_index_ = 0;

@@ -1,24 +1,42 @@
 #include "training/trainee_batch.hpp"
 
 #include <atomic>
+#include <stdexcept>
 #include <thread>
 
-namespace hazardctl {
+#include "policy/map_scan.hpp"
 
-TraineeBatch::TraineeBatch(const FootstepSpec& spec, FloorBank floors, std::vector<int> joints,
+namespace hazardctl {
+namespace {
+
+void require_row_each(const Eigen::Ref<const Rows<float>>& actions, Eigen::Index robots, Eigen::Index size) {
+  if (actions.rows() != robots || actions.cols() != size) {
+    throw std::invalid_argument("give " + std::to_string(size) + " actions for each of " + std::to_string(robots) +
+                                " robots");
+  }
+}
+
+}  // namespace
+
+TraineeBatch::TraineeBatch(const Pupil& pupil, FloorBank floors, std::vector<int> joints,
                            const std::vector<double>& scales, std::vector<double> delays_s, double tick_s,
                            std::uint64_t seed, int threads)
     : floors_(std::move(floors)),
       joints_(std::move(joints)),
       delays_s_(std::move(delays_s)),
+      action_size_(pupil.velocity ? Eigen::Index(pupil.velocity->outputs.size()) : kActionSize),
       tick_s_(tick_s),
       threads_(threads),
       sent_rad_(scales.size()) {
   Random random(seed);
   trainees_.reserve(scales.size());
-  for (const double scale : scales) trainees_.emplace_back(spec, scale, random.bits());
+  for (const double scale : scales) trainees_.emplace_back(pupil, scale, random.bits());
   const auto count = static_cast<Eigen::Index>(scales.size());
-  observations.setZero(count, kObservationSize);
+  observations.setZero(count, pupil.velocity ? Eigen::Index(pupil.velocity->inputs.size()) : kObservationSize);
+  expert_observations.setZero(count, kObservationSize);
+  commands.setZero(count, 3);
+  feet.setZero(count, Eigen::Index{2} * FootReport::RowsAtCompileTime);
+  next_floor_indices.setZero(count);
   privileged.setZero(count, kPrivilegedSize);
   rewards.setZero(count);
   endings.setZero(count);
@@ -52,10 +70,29 @@ void TraineeBatch::reset(SimulatorArrays sim) {
 }
 
 void TraineeBatch::act(const Eigen::Ref<const Rows<float>>& actions, SimulatorArrays sim) {
+  require_row_each(actions, observations.rows(), action_size_);
   in_parallel([&](int robot) {
-    trainees_[robot].act(actions.row(robot).transpose());
+    trainees_[robot].act(actions.row(robot).data());
     send_command(robot, sim);
   });
+}
+
+Rows<double> TraineeBatch::expert_targets_rad(const Eigen::Ref<const Rows<float>>& actions) {
+  require_row_each(actions, observations.rows(), kActionSize);
+  Rows<double> targets_rad(actions.rows(), g1::kJoints);
+  in_parallel(
+      [&](int robot) { targets_rad.row(robot) = trainees_[robot].expert().act(actions.row(robot).transpose()); });
+  return targets_rad;
+}
+
+Rows<float> TraineeBatch::scan_maps() {
+  Rows<float> scans(observations.rows(), MapScan::RowsAtCompileTime);
+  in_parallel([&](int robot) {
+    const TrueState& truth = trainees_[robot].truth();
+    scans.row(robot) =
+        hazardctl::scan_maps(trainees_[robot].floor().true_grid, truth.pelvis_m, truth.orientation, truth.q_rad);
+  });
+  return scans;
 }
 
 void TraineeBatch::tick(SimulatorArrays sim, bool last) {
@@ -107,8 +144,18 @@ void TraineeBatch::send_command(int robot, SimulatorArrays& sim) {
 
 void TraineeBatch::publish(int robot) {
   Trainee& trainee = trainees_[robot];
-  observations.row(robot) = trainee.controller().walker().observation();
-  trainee.write_privileged(privileged.row(robot).data());
+  if (const auto& walker = trainee.controller().balancer().velocity_walker()) {
+    std::copy_n(walker->observation().data(), observations.cols(), observations.row(robot).data());
+    expert_observations.row(robot) = trainee.expert().observation();
+    commands.row(robot) = walker->command();
+  } else {
+    observations.row(robot) = trainee.controller().walker().observation();
+    trainee.write_privileged(privileged.row(robot).data());
+  }
+  next_floor_indices[robot] = trainee.floor_index();
+  const FloorGrid& grid = trainee.floor().true_grid;
+  feet.row(robot) << report_foot(trainee.foot(kLeft), grid).transpose(),
+      report_foot(trainee.foot(kRight), grid).transpose();
   Eigen::Index column = 0;
   for (const int side : {kLeft, kRight}) {
     for (const Block& block : trainee.foot(side).near_blocks) {

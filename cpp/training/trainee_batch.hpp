@@ -1,6 +1,7 @@
 // Many trainees, stepped on several threads against the arrays of a batched simulator.
 #pragma once
 
+#include "training/foot_report.hpp"
 #include "training/trainee.hpp"
 
 namespace hazardctl {
@@ -19,7 +20,7 @@ struct SimulatorArrays {
 
 class TraineeBatch {
  public:
-  TraineeBatch(const FootstepSpec& spec, FloorBank floors, std::vector<int> joints, const std::vector<double>& scales,
+  TraineeBatch(const Pupil& pupil, FloorBank floors, std::vector<int> joints, const std::vector<double>& scales,
                std::vector<double> delays_s, double tick_s, std::uint64_t seed, int threads);
 
   void reset(SimulatorArrays sim);
@@ -28,13 +29,21 @@ class TraineeBatch {
   // Follows each step of the simulator. The last of a policy step scores it, and restarts the episodes that ended.
   void tick(SimulatorArrays sim, bool last);
 
+  // The joint targets of each robot's expert, given its network's answers to `expert_observations`. Call once a step.
+  Rows<double> expert_targets_rad(const Eigen::Ref<const Rows<float>>& actions);
+  Rows<float> scan_maps();
+
   Rows<float> observations;
-  Rows<float> privileged;
+  Rows<float> expert_observations;
+  Rows<float> privileged;  // For the footstep policy.
+  Rows<double> commands;   // For a velocity policy.
+  Rows<double> feet;       // The left foot's report, then the right's.
   Eigen::VectorXf rewards;
   Eigen::VectorXi endings;
   Eigen::VectorXf landing_misses_m;
   Eigen::VectorXi floor_indices;  // Of the floor on which each robot took its last step.
-  Rows<double> block_centres_m;   // The blocks near the left foot, then those near the right.
+  Eigen::VectorXi next_floor_indices;
+  Rows<double> block_centres_m;  // The blocks near the left foot, then those near the right.
   Rows<double> block_half_sizes_m;
 
  private:
@@ -47,6 +56,7 @@ class TraineeBatch {
   FloorBank floors_;
   std::vector<int> joints_;
   std::vector<double> delays_s_;
+  Eigen::Index action_size_;
   double tick_s_;
   int threads_;
   std::vector<Trainee> trainees_;

@@ -12,6 +12,7 @@ struct TrainingFloor {
   TrainingFloor(const FloorGrid& true_grid, const FloorGrid& mapped_grid, std::vector<Block> blocks, const Route& route,
                 bool roamable)
       : blocks(std::move(blocks)),
+        true_grid(true_grid),
         truth(true_grid),
         mapped(mapped_grid),
         route(route),
@@ -19,6 +20,7 @@ struct TrainingFloor {
         look_ahead(mapped_grid, mapped, route.from_m.y(), route.width_m, route.speed_mps) {}
 
   std::vector<Block> blocks;
+  FloorGrid true_grid;
   FloorField truth;
   FloorField mapped;
   Route route;

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from hazardctl import _core
 from hazardctl.policies.description import JOINT_NAMES, Drive
 
-_WITH_29_JOINTS = sorted(v.mode_machine for v in _core.VARIANTS if v.has_legs and v.has_joint(len(JOINT_NAMES) - 1))
+WITH_29_JOINTS = sorted(v.mode_machine for v in _core.VARIANTS if v.has_legs and v.has_joint(len(JOINT_NAMES) - 1))
 
 
 class JointSettings(Drive):
@@ -41,7 +41,7 @@ class FootstepDescription(BaseModel):
             kind="footstep",
             rate_hz=1 / _core.POLICY_PERIOD_S,
             imu_frame="pelvis",
-            mode_machines=mode_machines or _WITH_29_JOINTS,
+            mode_machines=mode_machines or WITH_29_JOINTS,
             joints={
                 name: JointSettings(kp=kp, kd=kd, default_rad=default, action_scale_rad=scale)
                 for name, kp, kd, default, scale in columns

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
+from hazardctl.sim.appearance import FIRST_TRAINING_SEED
 from hazardctl.sim.course import LENGTH_M, WIDTH_M, Hazard, make_course, make_ground, make_hazard
-from hazardctl.sim.terrain import DROP_M, Sizes
+from hazardctl.sim.terrain import DROP_M, Blocks, Sizes
 from hazardctl.sim.true_floor import GRID_ORIGIN_XY_M, GRID_SHAPE, floor_grid, ground_heights_m, hazard_tops_m
 
 KINDS = {"flat": 0.08, "hurdles": 0.03, "uneven": 0.25, "stairs": 0.19, "stakes": 0.19, "stonebridge": 0.26}
 """The share of floors of each kind."""
 
-_FIRST_TRAINING_SEED = 2_000_000
 _LEVELS = (0.5, 3.0, 3.3)  # Least, likeliest and most.
 
 
@@ -22,7 +22,7 @@ def training_floor(kind: str, rng: np.random.Generator) -> _core.TrainingFloor:
     """One of the benchmark's terrains at any level, or a level floor with hurdles, which call for high steps."""
     level = rng.triangular(*_LEVELS)
     terrain = "empty" if kind == "hurdles" else kind
-    course = make_course(terrain, min(max(round(level), 1), 3), int(rng.integers(_FIRST_TRAINING_SEED, 2**31)))
+    course = make_course(terrain, min(max(round(level), 1), 3), int(rng.integers(FIRST_TRAINING_SEED, 2**31)))
     blocks, hazards = make_ground(terrain, Sizes.at(level), list(course.hazards), rng)
     blocks[:, :2] += rng.uniform(0, _core.CELL_M)  # Edges fall anywhere within a cell.
     ground_m, tops_m = ground_heights_m(blocks), hazard_tops_m(hazards)
@@ -30,15 +30,20 @@ def training_floor(kind: str, rng: np.random.Generator) -> _core.TrainingFloor:
         _add_hurdles(tops_m, rng)
     mapped_tops_m = hazard_tops_m(_as_mapped(hazards, rng)) if hazards else tops_m
     mapped = floor_grid(mapped_tops_m, _ground_as_mapped(ground_m, rng))
+    return corridor(floor_grid(tops_m, ground_m), mapped, blocks, kind in ("flat", "hurdles", "uneven"), rng)
 
+
+def corridor(
+    truth: _core.FloorGrid, mapped: _core.FloorGrid, blocks: Blocks, roamable: bool, rng: np.random.Generator
+) -> _core.TrainingFloor:
+    """A floor in its grid's frame, with a route down it. One that is `roamable` is also walked in any direction."""
     start_m = -np.array(GRID_ORIGIN_XY_M)
     route = _core.Route(start_m, np.add(start_m, (LENGTH_M + 0.5, 0)), WIDTH_M, rng.choice([0.3, 0.5, 0.5, 0.5, 0.6]))
     offset_m = np.append(start_m, 0)
     corners_m = [
         (np.add(offset_m, (x0, y0, -DROP_M)), np.add(offset_m, (x1, y1, top))) for x0, x1, y0, y1, top in blocks
     ]
-    roamable = kind in ("flat", "hurdles", "uneven")
-    return _core.TrainingFloor(floor_grid(tops_m, ground_m), mapped, corners_m, route, roamable)
+    return _core.TrainingFloor(truth, mapped, corners_m, route, roamable)
 
 
 def _as_mapped(hazards: tuple[Hazard, ...], rng: np.random.Generator) -> list[Hazard]:

@@ -17,14 +17,19 @@ _BLOCK_HALF_SIZE_M = 0.35  # The most that the core sends.
 _UNPAIRED_CAPSULE = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "contype": 0, "conaffinity": 0}
 
 
-def reduced_model(policy: _core.FootstepSpec, tick_s: float, robot_file: Path | None = None) -> mujoco.MjModel:
+def reduced_model(
+    policy: _core.FootstepSpec | _core.VelocitySpec,
+    tick_s: float,
+    robot_file: Path | None = None,
+    all_joints: bool = False,
+) -> mujoco.MjModel:
     """The robot with its idle joints frozen and plain soles. Each foot has a few blocks of ground to move about."""
     spec = robot_spec(robot_file)
     for index, name in enumerate(JOINT_NAMES):
         joint = spec.joint(name)
         if is_locked(joint):
             spec.delete(joint)
-        elif index not in _MOVING:
+        elif index not in _MOVING and not all_joints:
             _freeze(spec, joint, policy.default_pose_rad[index])
     for element in [*spec.excludes, *spec.geoms, *spec.meshes]:
         spec.delete(element)

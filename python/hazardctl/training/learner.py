@@ -26,11 +26,11 @@ class _EluFunction(torch.autograd.Function):
         return gradients[0] * slopes
 
 
-class _Elu(torch.nn.Module):
+class Elu(torch.nn.Module):
     """On a CPU, torch's own ELU takes a quarter of the update, since its expm1 is four times slower than exp."""
 
     def forward(self, values: torch.Tensor) -> Any:
-        return _EluFunction.apply(values)
+        return torch.nn.functional.elu(values) if torch.onnx.is_in_onnx_export() else _EluFunction.apply(values)
 
 
 class Learner:
@@ -43,7 +43,7 @@ class Learner:
         self.critic = MLPModel(observations, _GROUPS, "critic", 1, _HIDDEN).to(device)
         for layers in (self.actor.mlp, self.critic.mlp):
             for index in range(1, 2 * len(_HIDDEN), 2):
-                layers[index] = _Elu()
+                layers[index] = Elu()
         with torch.no_grad():  # Start from the model-based reference alone.
             self.actor.mlp[-1].weight *= 0.05
             self.actor.mlp[-1].bias.zero_()

@@ -25,6 +25,8 @@ class Muon(torch.optim.Optimizer):
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for kernel in group["params"]:
+                if kernel.grad is None:
+                    continue
                 velocity = self.state[kernel].setdefault("velocity", torch.zeros_like(kernel))
                 velocity.lerp_(kernel.grad, 1 - group["momentum"])
                 update = _orthogonalise(kernel.grad.lerp(velocity, group["momentum"]).flatten(1))
@@ -33,6 +35,8 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
+    if len(matrix) > matrix.shape[1]:  # The same result, from a smaller Gram matrix.
+        return _orthogonalise(matrix.T).T.contiguous()
     a, b, c = _NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(_ITERATIONS):
