@@ -32,6 +32,11 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int | None:
+    if arguments == ["stop"]:
+        from hazardctl.cli.operate import stop
+
+        stop()
+        return 0
     match [word for word in arguments if word != "--json"]:
         case ["status"]:
             return _status(None, arguments)

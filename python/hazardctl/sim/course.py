@@ -54,11 +54,6 @@ class Hazard:
         return self.base_m + self.height_m
 
     @property
-    def visibility(self) -> str:
-        """How well a height map shows it: visible, ambiguous or invisible."""
-        return VISIBILITY[self.kind]
-
-    @property
     def solid(self) -> bool:
         """Whether the robot can collide with it."""
         return self.kind != "stain"
