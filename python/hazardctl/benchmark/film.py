@@ -39,7 +39,7 @@ def film_episode(setup: Setup, trial: Trial, video: Video) -> Episode:
             if robot.time_s * FRAMES_PER_S >= video.frames - 1e-6:
                 keep(title)
 
-        episode = run_episode(trial.method, scenario, setup.policy, watch)
+        episode = run_episode(trial.method, scenario, setup.policy_for(trial.method), watch)
         ending = filter(None, (episode.verdict.outcome, episode.verdict.hazard, episode.cause))
         keep(", ".join(ending).replace("_", " "))
         video.write(_LAST_FRAME_S)

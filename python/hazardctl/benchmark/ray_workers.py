@@ -25,7 +25,7 @@ _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
 def run_on_ray(parcel: Portable, trials: list[TrialT], workers: int) -> Generator[tuple[TrialT, Any], None, None]:
     """Each episode as it ends. `workers` sizes only the private cluster."""
-    needs_backbone = any(trial.method == "default" for trial in trials)
+    needs_backbone = any(trial.method in ("default", "student") for trial in trials)
     with _cluster(min(workers, len(trials))) as ray:
         backbone = dinov2.cache_path().read_bytes() if needs_backbone else b""
         task, shared = ray.remote(num_cpus=1)(walk_on_node), (installation(), ray.put(parcel), ray.put(backbone))

@@ -32,6 +32,11 @@ def main() -> None:
 
 
 def _run(arguments: list[str]) -> int | None:
+    if arguments == ["--help"]:
+        from hazardctl.cli.overview import overview
+
+        print(overview())
+        return 0
     if arguments == ["stop"]:
         from hazardctl.cli.operate import stop
 

@@ -1,31 +1,60 @@
 """The `hazardctl` command. Each subcommand imports what it needs only when it runs."""
 
 import signal
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from hazardctl.cli import bench, bench_faults, bench_nav, calibrate, doctor, operate, policy, see, simulate, train
+from hazardctl.cli import (
+    bench,
+    bench_faults,
+    bench_nav,
+    calibrate,
+    doctor,
+    operate,
+    policy,
+    report,
+    see,
+    simulate,
+    train,
+    trials,
+    viewing,
+)
+from hazardctl.cli.overview import PURPOSE, SUMMARIES
 from hazardctl.errors import InputError
 
-# Plain help, since drawing it with rich takes longer than all the rest.
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command(short_help="Walk a simulated G1, through the real-time loop.")(simulate.hil)
-app.command(short_help="Play a G1 on loopback, for any Unitree program to drive.")(simulate.sim)
-app.command(short_help="Check the computer, the robot and the camera.")(doctor.doctor)
-app.add_typer(calibrate.app, name="calibrate")
-app.command(short_help="Show what the hazard model marks, in photos or live.")(see.see)
-app.command(short_help="Adapt the hazard model to your floor.")(see.teach)
-app.command()(operate.start)
-app.command(short_help="Give a balancing robot a route in words.")(operate.go)
-app.command()(operate.status)
-app.command()(operate.stop)
-app.add_typer(operate.estop, name="estop")
-app.add_typer(policy.app, name="policy")
 bench.app.command()(bench_faults.faults)
 bench.app.command()(bench_nav.nav)
-app.add_typer(bench.app, name="bench")
-app.add_typer(train.app, name="train")
+
+_FUNCTIONS: dict[str, Callable[..., None]] = {
+    "hil": simulate.hil,
+    "sim": simulate.sim,
+    "doctor": doctor.doctor,
+    "start": operate.start,
+    "status": operate.status,
+    "view": viewing.view,
+    "go": operate.go,
+    "stop": operate.stop,
+    "report": report.report,
+    "see": see.see,
+    "teach": see.teach,
+}
+_GROUPS = {
+    "calibrate": calibrate.app,
+    "estop": operate.estop,
+    "trials": trials.app,
+    "policy": policy.app,
+    "bench": bench.app,
+    "train": train.app,
+}
+
+# Plain help, since drawing it with rich takes longer than all the rest.
+app = typer.Typer(help=PURPOSE, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for name, function in _FUNCTIONS.items():
+    app.command(name, short_help=SUMMARIES[name])(function)
+for name, group in _GROUPS.items():
+    app.add_typer(group, name=name, short_help=SUMMARIES[name])
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,7 +69,7 @@ def _print_version(wanted: bool) -> None:
 def _root(
     _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Walks a Unitree G1 past floor hazards that an elevation map cannot see."""
+    pass
 
 
 def run_command() -> int | None:

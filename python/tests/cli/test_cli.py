@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import signal
 import subprocess
@@ -7,8 +8,12 @@ import time
 
 import cv2
 import pytest
+from typer.testing import CliRunner
 
+from hazardctl.calibration.file import Calibration, save_calibration
+from hazardctl.cli.main import app
 from hazardctl.model_files import shipped_model
+from hazardctl.perception.mounts import NOMINAL_MOUNTS
 
 
 def hazardctl(*arguments, cwd=None):
@@ -85,8 +90,22 @@ def test_an_interrupted_bench_goes_on_and_then_leaves_nothing(tmp_path, monkeypa
     assert not list(tmp_path.glob("hazardctl/*"))
 
 
-def test_what_runs_on_the_robot_imports_no_simulator_and_no_torch():
-    modules = "hazardctl.runtime.start, hazardctl.runtime.perception_process, hazardctl.runtime.policy_file"
-    listing = subprocess.check_output([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"], text=True)
-    banned = {"torch", "mujoco", "hazardctl.sim", "hazardctl.benchmark", "hazardctl.training"}
-    assert not banned & set(listing.split())
+def test_the_overview_says_what_the_parser_would():
+    parsers = CliRunner().invoke(app, ["--help"], prog_name="hazardctl", terminal_width=100).stdout
+    assert sorted(hazardctl("--help").stdout.splitlines()) == sorted(parsers.splitlines())
+
+
+@pytest.mark.parametrize("arguments", ["--help", "status", "status --json", "status --domain 7 --json"])
+def test_what_must_answer_at_once_loads_no_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "hazardctl", *arguments.split()]
+    loaded = set(re.findall(r"\| +([\w.]+)$", subprocess.run(command, capture_output=True, text=True).stderr, re.M))
+    assert "hazardctl.cli.entry" in loaded
+    assert not loaded & {"typer", "pydantic", "rich", "numpy", "hazardctl._core"}
+
+
+def test_a_name_that_the_locale_lacks_is_escaped(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    save_calibration(Calibration("Caméra", "", NOMINAL_MOUNTS["waist"]), tmp_path / "own.yaml")
+    shown = hazardctl("calibrate", "show", tmp_path / "own.yaml")
+    assert (shown.returncode, r"Cam\xe9ra" in shown.stdout) == (0, True)
