@@ -81,7 +81,9 @@ class Gate:
         origins, wants_socket = request.headers.get_all("Origin"), "Upgrade" in request.headers
         from_here = origins == [f"http://{host}"] or not (origins or wants_socket)
         if name is None or not from_here or not _LOCAL_HOST.fullmatch(host):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Open the whole link that hazardctl printed for this run.\n")
+            return connection.respond(
+                HTTPStatus.FORBIDDEN, "Open the whole link that hazardctl printed for this run.\n"
+            )
         if name not in (("panel", "scene") if wants_socket else _TYPES):
             return connection.respond(HTTPStatus.NOT_FOUND, "There is no such page.\n")
         return None if wants_socket else _file(name, host)

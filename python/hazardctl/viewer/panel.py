@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hazardctl import _core
+from hazardctl.recording.contents import Event
 from hazardctl.runtime.status import explain
 
 _PERIOD_MS = 2.0
+_TOLD = {"instruction": "Instruction", "reply": "Navigator", "journey": "Progress"}
 
 
 @dataclass
@@ -25,8 +27,10 @@ class Panel:
     caption: str = ""
 
 
-def describe(board: _core.BoardFile, ticks: NDArray[Any], status: dict[str, Any] | None) -> Panel:
-    """From the latest ticks, which may be none, and the status, unless the control process does not answer."""
+def describe(
+    board: _core.BoardFile, ticks: NDArray[Any], status: dict[str, Any] | None, latest: dict[str, Event]
+) -> Panel:
+    """From the last ticks, if any; the status, if the control process answers; and the latest event of each kind."""
     mode = "walking" if status and status["walking"] else board.mode.name.lower().replace("_", " ")
     panel = Panel(mode.capitalize(), live=len(ticks) > 0, can_stop=board.control_alive)
     if hold := explain(board.hold, board):
@@ -36,6 +40,7 @@ def describe(board: _core.BoardFile, ticks: NDArray[Any], status: dict[str, Any]
     elif board.mode == _core.Mode.BALANCING:
         panel.tone = "warn" if status and status["paused"] else "good"
     panel.rows += [("Dry run", "Nothing is sent to the robot", "warn")] if board.dry_run else []
+    panel.rows += [(label, latest[kind].text, "") for kind, label in _TOLD.items() if kind in latest]
     panel.rows += _loop_rows(ticks) + (_body_rows(ticks[-1]) if len(ticks) else [])
     panel.rows.append(("Guard", "running", "") if board.guard_alive else ("Guard", "gone", "warn"))
     if status is None:
@@ -43,7 +48,9 @@ def describe(board: _core.BoardFile, ticks: NDArray[Any], status: dict[str, Any]
         return panel
     if panel.tone != "good" and (not hold or status["paused"] or board.mode == _core.Mode.SETTLING):
         panel.lines.append(status["next_step"])
-        panel.lines += [f"First: {fault['cause']}. {fault['remedy']}." for fault in status["obstacles"] if fault != hold]
+        panel.lines += [
+            f"First: {fault['cause']}. {fault['remedy']}." for fault in status["obstacles"] if fault != hold
+        ]
     panel.rows += _status_rows(status)
     return panel
 
@@ -78,6 +85,4 @@ def _status_rows(status: dict[str, Any]) -> list[tuple[str, str, str]]:
     rows += [("Geometry only", "It will step on flat hazards", "warn")] if status["geometry_only"] else []
     rows += [("Camera", status["camera"], "warn")] if status["camera_fault"] else []
     rows += [("Warning", warning, "warn") for warning in status["warnings"]]
-    if journey := status["journey"]:
-        rows += [("Instruction", journey["instruction"], ""), ("Latest", journey["message"], "")]
     return rows

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed
 
 from hazardctl import _core
 from hazardctl.errors import HazardctlError
-from hazardctl.recording.contents import Picture
+from hazardctl.recording.contents import Event, Picture
 from hazardctl.recording.live import Follower
 from hazardctl.recording.pictures import HEIGHTS, STEPS, SURFACES, camera_url
 from hazardctl.runtime.client import Client, open_board
@@ -81,10 +81,11 @@ class _Followed:
 
     def __init__(self, session: Session) -> None:
         self._session, self.board = session, open_board(session)
-        self._follower = Follower(session)
+        self._closers = ExitStack()
+        self._follower = self._closers.enter_context(Follower(session.feed))
         self.camera: str | None = None
-        self._hazard: Picture | None = None
-        self._outcome = ""
+        self._image: Picture | None = None
+        self._latest: dict[str, Event] = {}
         self._ticks: NDArray[Any] | None = None
         self._ticked_s = self._seen_s = -math.inf
         self._asker, self._asked_s = ThreadPoolExecutor(1), time.monotonic()
@@ -97,24 +98,25 @@ class _Followed:
 
     def close(self) -> None:
         self._asker.shutdown(wait=False)
-        self._follower.close()
+        self._closers.close()
 
     def look(self, scene: Scene) -> Panel:
         news, now_s = self._follower.poll(), time.monotonic()
-        self._outcome = next((event.name for event in news.events if event.kind == "outcome"), self._outcome)
+        self._latest |= {event.kind: event for event in news.events}
         ticks = news.ticks if self._ticks is None else np.concatenate([self._ticks, news.ticks])
         if len(news.ticks):
             self._ticked_s, ticks = now_s, ticks[ticks["t_s"] > ticks["t_s"][-1] - _HEALTH_OVER_S]
             scene.show(ticks[-1], news.estimates[news.estimates["mode"] >= int(_core.Mode.BALANCING)], news.map)
         self._ticks = ticks if now_s - self._ticked_s < _SILENT_AFTER_S else ticks[:0]
-        self._hazard = news.hazard or self._hazard
-        if news.image:
-            self.camera, self._seen_s = camera_url(news.image, self._hazard), now_s
+        self._image = news.image or self._image
+        if self._image and news.hazard and news.hazard.t_s == self._image.t_s:  # The mask may come a poll later.
+            self.camera, self._seen_s = camera_url(self._image, news.hazard), now_s
         if self._asked.done() and now_s - self._asked_s > _STATUS_EVERY_S:
             self._status, self._asked, self._asked_s = self._asked.result(), self._asker.submit(self._ask), now_s
         if not self._session.board.exists():
-            return Panel(f"Ended: {self._outcome.replace('_', ' ')}".removesuffix(": "))
-        panel = describe(self.board, self._ticks, self._status)
+            outcome = self._latest.get("outcome")
+            return Panel(f"Ended: {outcome.name.replace('_', ' ')}" if outcome else "Ended")
+        panel = describe(self.board, self._ticks, self._status, self._latest)
         age_s = now_s - self._seen_s
         panel.caption = "Camera, with hazards outlined" if age_s < _SILENT_AFTER_S else f"No image for {age_s:.0f} s"
         return panel
