@@ -51,6 +51,17 @@ target_include_directories(hazardctl_core SYSTEM PUBLIC "${EIGEN_INCLUDE_DIR}")
 target_link_libraries(hazardctl_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(hazardctl_core PRIVATE cpp/robot/geometry.hpp)
 
+# A recording's snapshots are the controller's bytes, so they fit only a build from the same headers.
+file(GLOB state_headers cpp/control/*.hpp cpp/estimation/*.hpp cpp/gait/*.hpp cpp/policy/*.hpp cpp/robot/*.hpp
+     cpp/safety/*.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${state_headers})
+foreach(header ${state_headers})
+  file(READ ${header} text)
+  string(SHA1 headers_digest "${headers_digest}${text}")
+endforeach()
+set_source_files_properties(cpp/recording/headers_digest.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS HAZARDCTL_HEADERS_DIGEST="${headers_digest}")
+
 if(HAZARDCTL_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)

@@ -16,6 +16,7 @@ void bind_control(py::module_& module);
 void bind_link(py::module_& module);
 void bind_policy(py::module_& module);
 void bind_guard(py::module_& module);
+void bind_recording(py::module_& module);
 void bind_probe(py::module_& module);
 void bind_training(py::module_& module);
 

@@ -22,6 +22,7 @@ void bind_loop(py::module_& module) {
       .def_readonly("wake_up", &LoopTiming::wake_up)
       .def_readonly("compute", &LoopTiming::compute)
       .def_readonly("policy_compute", &LoopTiming::policy_compute)
+      .def_readonly("whole_tick", &LoopTiming::whole_tick)
       .def_readonly("silent_ticks", &LoopTiming::silent_ticks)
       .def_readonly("realtime_priority", &LoopTiming::realtime_priority)
       .def_readonly("memory_locked", &LoopTiming::memory_locked)
@@ -29,21 +30,23 @@ void bind_loop(py::module_& module) {
 
   using Loop = ControlLoop<RobotLink>;
   py::class_<Loop>(module, "ControlLoop")
-      .def(py::init([](const Controller& controller, const std::shared_ptr<BoardFile>& file, bool needs_realtime) {
-        const std::shared_ptr<Board> board(file, &file->board());
-        LinkConfig config = board->link();
-        config.receive_priority = kLoopPriority;
-        auto link = std::make_unique<RobotLink>(config);
-        board->control_writer = link->writer_guid();
-        return std::make_unique<Loop>(controller, std::move(link), board, FaultSet{Fault::kMotionService},
-                                      needs_realtime);
-      }))
+      .def(py::init([](const Controller& controller, const std::shared_ptr<BoardFile>& file, bool needs_realtime,
+                       const std::shared_ptr<MessageRing>& recording) {
+             const std::shared_ptr<Board> board(file, &file->board());
+             LinkConfig config = board->link();
+             config.receive_priority = kLoopPriority;
+             auto link = std::make_unique<RobotLink>(config);
+             board->control_writer = link->writer_guid();
+             return std::make_unique<Loop>(controller, std::move(link), board, FaultSet{Fault::kMotionService},
+                                           needs_realtime, recording);
+           }),
+           py::arg("controller"), py::arg("board"), py::arg("needs_realtime"), py::arg("recording") = py::none())
       .def("act", &Loop::act)
       .def("set_alarm", &Loop::set_alarm)
       .def_property_readonly("counts", [](const Loop& loop) { return loop.link().counts(); })
       .def("set_goal", &Loop::set_goal)
       .def("pose_left_leg", &Loop::pose_left_leg)
-      .def("set_floor", &Loop::set_floor)
+      .def("set_floor", &Loop::set_floor, py::arg("floor"), py::arg("number") = 0)
       .def("take_telemetry",
            [](Loop& loop) {
              std::vector<Telemetry> ticks;
@@ -117,6 +120,8 @@ void bind_control(py::module_& module) {
             return targets;
           },
           py::arg("state"), py::arg("goal"), py::arg("floor"), py::arg("left_leg_rad") = py::none())
+      .def_property_readonly("has_fallback",
+                             [](const Controller& controller) { return controller.balancer().has_fallback(); })
       .def("telemetry", &telemetry_of);
   bind_loop(module);
 }

@@ -114,6 +114,12 @@ void bind_floor(py::module_& module) {
       .def_readonly("surface", &FloorGrid::surface)
       .def_readonly("ground_m", &FloorGrid::ground_m)
       .def_readonly("top_m", &FloorGrid::top_m);
+  py::class_<Lane>(module, "Lane")
+      .def(py::init<bool, double, double, double>())
+      .def_readonly("steered", &Lane::steered)
+      .def_readonly("centre_y_m", &Lane::centre_y_m)
+      .def_readonly("width_m", &Lane::width_m)
+      .def_readonly("speed_mps", &Lane::speed_mps);
   py::class_<FloorSnapshot>(module, "FloorSnapshot")
       .def(py::init())
       .def(py::init<FloorGrid, Pose2, Goal, double>(), py::arg("grid"), py::arg("grid_in_odom"), py::arg("goal"),
@@ -122,6 +128,8 @@ void bind_floor(py::module_& module) {
            [](const FloorSnapshot& floor, const Vec2& centre_m, const Vec2& forward) {
              return floor.view({}).under_sole(centre_m, forward).clearance_m;
            })
+      .def("look_along", &FloorSnapshot::look_along)
+      .def_readonly("lane", &FloorSnapshot::lane)
       .def_readwrite("intruder_s", &FloorSnapshot::intruder_s)
       .def_readwrite("sight", &FloorSnapshot::sight)
       .def_readonly("grid", &FloorSnapshot::grid)

@@ -40,6 +40,7 @@ void bind_faults(py::module_& module) {
   py::dict table;
   for (const FaultInfo& row : kFaults) table[py::cast(row.fault)] = row;
   module.attr("FAULTS") = table;
+  module.def("worth_keeping", &worth_keeping, py::arg("hold"), py::arg("mode_before"));
   module.attr("HOT_CASING_C") = kHotCasingC;
   module.attr("HOT_WINDING_C") = kHotWindingC;
   module.attr("LOW_BATTERY_PERCENT") = kLowBatteryPercent;

@@ -34,7 +34,6 @@ void bind_probe(py::module_& module) {
       .def_property_readonly("lost", &Probe::lost)
       .def_property_readonly("realtime", &Probe::realtime);
   module.attr("PROBE_COUNTS") = kProbeCounts;
-  module.attr("PROBE_RAD_PER_COUNT") = kRadPerCount;
   py::class_<Echo>(module, "Echo", "Answers each state at once, until it is deleted.")
       .def(py::init<const LinkConfig&>(), py::arg("config"));
 }

@@ -102,13 +102,15 @@ bool Balancer::observe(const RobotState& state, const Estimate& estimate, const 
 }
 
 void Balancer::think(bool observed) {
+  reply_ = {};
   Inference* network = (on_fallback_ ? fallback_network_ : network_).get();
   if (network == nullptr || (!observed && !pending_)) return;
   const float* observation = on_velocity() ? velocity_->observation().data() : walker_.observation().data();
-  std::array<float, g1::kJoints> action{};
-  const Answer answer = observed ? network->run(observation, action.data()) : network->collect(action.data());
+  float* action = reply_.output.data();
+  const Answer answer = observed ? network->run(observation, action) : network->collect(action);
+  reply_.answer = answer;
   pending_ = answer == Answer::kPending;
-  if (answer == Answer::kReady) act(action.data());
+  if (answer == Answer::kReady) act(action);
 }
 
 // A bad answer is discarded before it can reach a walker's memory.

@@ -15,6 +15,14 @@ struct Policy {
   std::shared_ptr<Inference> network;  // Without one, the caller plays it.
 };
 
+// What a network had to say in one tick. Whether a slow one has answered yet is an input like any other.
+struct Reply {
+  static constexpr int kSize = g1::kJoints;
+
+  std::optional<Answer> answer;  // None where it was not asked.
+  std::array<float, kSize> output{};
+};
+
 class Balancer {
  public:
   // `fallback` is a footstep policy. Throws std::invalid_argument where a network does not fit its spec.
@@ -44,6 +52,19 @@ class Balancer {
   bool acted() const { return acted_; }  // Since the last `observe`.
   bool replaced() const { return replaced_; }
   bool failed() const { return failed_; }
+  const Reply& reply() const { return reply_; }  // In the last `think`.
+  bool has_fallback() const { return fallback_spec_.has_value(); }
+
+  // For a snapshot: every member that outlasts a tick. The policy stays this one's, whichever the snapshot had.
+  void keep(Archive& archive) {
+    archive.plain(walker_, command_, unanswered_since_s_, due_s_, observed_s_, on_fallback_, pending_, acted_);
+    archive.plain(replaced_, failed_);
+    if (velocity_) velocity_->keep(archive);
+    if (archive.loads()) walker_.use(on_fallback_ ? fallback_spec_.value_or(own_spec_) : own_spec_);
+  }
+  bool coherent() const {  // A snapshot from a file may not be.
+    return (has_fallback() || !on_fallback_) && (walker_.gait().swing_side() & ~1) == 0;
+  }
 
  private:
   bool on_velocity() const { return velocity_ && !on_fallback_; }
@@ -58,6 +79,7 @@ class Balancer {
   std::optional<VelocityWalker> velocity_;
   JointCommand rest_;
   JointCommand command_;
+  Reply reply_;
   std::optional<double> unanswered_since_s_;
   double due_s_ = 0;
   double observed_s_ = 0;

@@ -13,6 +13,7 @@
 #include "realtime/ring.hpp"
 #include "realtime/signals.hpp"
 #include "realtime/triple_buffer.hpp"
+#include "recording/tap.hpp"
 
 namespace hazardctl {
 
@@ -23,6 +24,7 @@ struct LoopTiming {
   Histogram wake_up;         // From a state's arrival to the start of its tick.
   Histogram compute;         // Of a tick that does not run the policy,
   Histogram policy_compute;  // and of one that does.
+  Histogram whole_tick;      // Of either kind, with the sending and the recording that follow.
   std::int64_t first_ns = 0;
   std::int64_t last_ns = 0;
   std::int64_t silent_ticks = 0;  // Started by the deadline, for want of a state.
@@ -40,8 +42,9 @@ template <class Link>
 class ControlLoop {
  public:
   ControlLoop(Controller controller, std::unique_ptr<Link> link, std::shared_ptr<Board> board, FaultSet alarms,
-              bool needs_realtime)
+              bool needs_realtime, const std::shared_ptr<MessageRing>& recording = nullptr)
       : controller_(std::move(controller)),
+        tap_(recording ? std::make_optional<Tap>(recording, controller_) : std::nullopt),
         link_(std::move(link)),
         board_(std::move(board)),
         needs_realtime_(needs_realtime),
@@ -65,8 +68,9 @@ class ControlLoop {
     leg_targets_.back() = target_rad;
     leg_targets_.publish();
   }
-  void set_floor(FloorSnapshot floor) {
-    floors_.back() = std::move(floor);
+  // The ticks that use it record its `number`.
+  void set_floor(FloorSnapshot floor, std::uint32_t number = 0) {
+    floors_.back() = {std::move(floor), number};
     floors_.publish();
   }
   bool pop_telemetry(Telemetry& telemetry) { return telemetry_.pop(telemetry); }
@@ -81,6 +85,11 @@ class ControlLoop {
   }
 
  private:
+  struct NumberedFloor {
+    FloorSnapshot floor;
+    std::uint32_t number = 0;
+  };
+
   static constexpr int kPartingTicks = 10;  // One damping message could be lost.
   static constexpr std::int64_t kLateStateNs = kTickPeriodNs / 2;
   static constexpr std::int64_t kTelemetryWithinNs = 50'000'000;
@@ -120,21 +129,35 @@ class ControlLoop {
     const std::int64_t computed_ns = monotonic_ns();
     const Supervisor& supervisor = controller_.supervisor();
     if (supervisor.accepted() == OperatorAction::kReset && !supervisor.stiff()) board_->estops_cleared = estops;
+    using Sent = TickRecord::Sent;
+    Sent sent = Sent::kNothing;
     if (supervisor.mode() != Mode::kPassive && !controller_.rules().dry_run) {
       board_->commanding = true;
-      link_->send(board_->latched() ? damping_command() : command);
+      sent = board_->latched() ? Sent::kDampingInstead : Sent::kCommand;
+      link_->send(sent == Sent::kCommand ? command : damping_command());
     }
 
     if (fresh) board_->black_box.add(inputs_.state, command, supervisor.mode(), supervisor.hold());
-    if (supervisor.hold() != hold_before && mode_before >= Mode::kStandingUp) board_->announce(supervisor.hold());
+    if (supervisor.hold() != hold_before) board_->announce(supervisor.hold(), mode_before);
     board_->show(supervisor.mode(), supervisor.hold(), inputs_.state.time_s);
     const bool news = supervisor.mode() != mode_before || supervisor.hold() != hold_before ||
                       supervisor.refused_for() != Fault::kNone;
-    if (news || std::abs(controller_.state().time_s - reported_s_) > kTelemetryPeriodS ||
-        start_ns - reported_ns_ > kTelemetryWithinNs) {
+    const bool reports = news || std::abs(controller_.state().time_s - reported_s_) > kTelemetryPeriodS ||
+                         start_ns - reported_ns_ > kTelemetryWithinNs;
+    if (reports) {
       reported_s_ = controller_.state().time_s;
       reported_ns_ = start_ns;
       telemetry_.push(telemetry_of(controller_));
+    }
+    if (tap_) {
+      TickRecord record;
+      record.inputs = inputs_;
+      record.map_number = floors_.front().number;
+      record.take_outcome(controller_, command);
+      record.sent = sent;
+      record.wake_up_ns = fresh ? start_ns - link_->arrival_ns() : 0;
+      record.compute_ns = computed_ns - start_ns;
+      tap_->add(record, controller_, start_ns, reports);
     }
     if (controller_.balancing()) count(fresh, start_ns, computed_ns);
   }
@@ -143,7 +166,7 @@ class ControlLoop {
     floors_.refresh();
     inputs_.goal_renewed = goals_.refresh();
     inputs_.goal = goals_.front();
-    inputs_.floor = floors_.front().view(controller_.operator_watch().goal());
+    inputs_.floor = floors_.front().floor.view(controller_.operator_watch().goal());
     inputs_.left_leg_rad.reset();
     if (leg_targets_.refresh()) inputs_.left_leg_rad = leg_targets_.front();
     inputs_.action = action_.exchange(OperatorAction::kNone);
@@ -167,11 +190,13 @@ class ControlLoop {
     }
     timing_.wake_up.record(start_ns - link_->arrival_ns());
     (controller_.balancer().acted() ? timing_.policy_compute : timing_.compute).record(computed_ns - start_ns);
+    timing_.whole_tick.record(monotonic_ns() - start_ns);
     if (timing_.first_ns == 0) timing_.first_ns = start_ns;
     timing_.last_ns = start_ns;
   }
 
   Controller controller_;
+  std::optional<Tap> tap_;
   std::unique_ptr<Link> link_;
   std::shared_ptr<Board> board_;
   bool needs_realtime_;
@@ -182,7 +207,7 @@ class ControlLoop {
   std::int64_t reported_ns_ = 0;
   TripleBuffer<Goal> goals_;
   TripleBuffer<LegVector> leg_targets_{LegVector::Zero()};
-  TripleBuffer<FloorSnapshot> floors_;
+  TripleBuffer<NumberedFloor> floors_;
   Ring<Telemetry, 512> telemetry_;
   std::atomic<OperatorAction> action_{OperatorAction::kNone};
   std::atomic<std::uint64_t> alarms_;

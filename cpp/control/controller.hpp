@@ -45,6 +45,14 @@ class Controller {
   const Estimate& estimate() const { return estimator_.estimate(); }
   int odometry_epoch() const { return odometry_epoch_; }  // Counts the times that it has begun to balance.
 
+  // For a snapshot: every member but the rules, which replay may change.
+  void keep(Archive& archive) {
+    archive.plain(supervisor_, robot_, operator_, joint_filter_, estimator_, poser_, state_, command_, saturated_);
+    archive.plain(ramp_from_rad_, arms_offset_rad_, entered_s_, floor_captured_s_, floor_arrived_s_, odometry_epoch_);
+    archive.plain(has_state_, fresh_);
+    balancer_.keep(archive);
+  }
+
  private:
   double take_state(const Inputs& inputs);
   FloorView usable_floor(const FloorView& floor);

@@ -13,8 +13,12 @@ constexpr double kSteeredWidthM = 1.2;  // How much floor the look-ahead may use
 FloorSnapshot::FloorSnapshot(FloorGrid floor, const Pose2& grid_in_odom, const Goal& goal, double time_s)
     : grid(std::move(floor)), field(grid), grid_in_odom(grid_in_odom), time_s(time_s) {
   if (goal.kind != Goal::Kind::kRoute) return;
-  centre_y_m = grid_in_odom.to_local(goal.route.from_m).y();
-  look_ahead = LookAhead(grid, field, centre_y_m, goal.route.width_m, goal.route.speed_mps);
+  look_along({false, grid_in_odom.to_local(goal.route.from_m).y(), goal.route.width_m, goal.route.speed_mps});
+}
+
+void FloorSnapshot::look_along(const Lane& wanted) {
+  lane = wanted;
+  look_ahead = lane.width_m > 0 ? LookAhead(grid, field, lane.centre_y_m, lane.width_m, lane.speed_mps) : LookAhead();
 }
 
 FloorSnapshot FloorSnapshot::of(const FloorMap& map, const Goal& goal, bool level_ground_only) {
@@ -31,24 +35,21 @@ FloorSnapshot FloorSnapshot::of(const FloorMap& map, const Goal& goal, bool leve
   FloorSnapshot snapshot(std::move(grid), grid_in_odom, goal, map.newest_frame_s());
   // A pilot passes close by low tables, and keeps its own distance from them.
   snapshot.intruder_s = goal.piloted ? map.standing_intruder_s() : map.intruder_s();
-  snapshot.steered = goal.heads_forward();
-  if (snapshot.steered) {
-    snapshot.centre_y_m = grid_in_odom.to_local(pose.pelvis_m.head<2>()).y();
-    snapshot.look_ahead =
-        LookAhead(snapshot.grid, snapshot.field, snapshot.centre_y_m, kSteeredWidthM, goal.velocity.x());
+  if (goal.heads_forward()) {
+    snapshot.look_along({true, grid_in_odom.to_local(pose.pelvis_m.head<2>()).y(), kSteeredWidthM, goal.velocity.x()});
   }
   return snapshot;
 }
 
 FloorView FloorSnapshot::view(const Goal& goal) const noexcept {
   const auto on_centre_line = [&](const Vec2& point_m) {
-    return std::abs(grid_in_odom.to_local(point_m).y() - centre_y_m) < kCellM;
+    return std::abs(grid_in_odom.to_local(point_m).y() - lane.centre_y_m) < kCellM;
   };
-  const bool same_route = goal.kind == Goal::Kind::kRoute && !look_ahead.empty() && !steered &&
+  const bool same_route = goal.kind == Goal::Kind::kRoute && !look_ahead.empty() && !lane.steered &&
                           on_centre_line(goal.route.from_m) && on_centre_line(goal.route.to_m) &&
                           grid_in_odom.forward().dot(goal.route.to_m - goal.route.from_m) > 0;
   return {field.cells_x() > 0 ? &field : nullptr,
-          same_route || (steered && goal.heads_forward()) ? &look_ahead : nullptr,
+          same_route || (lane.steered && goal.heads_forward()) ? &look_ahead : nullptr,
           grid_in_odom,
           time_s,
           intruder_s,

@@ -14,6 +14,12 @@ inline constexpr std::array<const char*, 6> kModeNames = {"passive", "damped",  
 inline constexpr std::array<const char*, 7> kReactionNames = {"refuse",          "wait", "stand", "hold_pose", "settle",
                                                               "settle_urgently", "damp"};
 
+// Whether anyone could wonder about this stop. It then gets a stop file, and its seconds stay in the recording.
+inline bool worth_keeping(Fault hold, Mode mode_before) {
+  return mode_before >= Mode::kStandingUp && hold != Fault::kNone && info(hold).reaction >= Reaction::kStand &&
+         hold != Fault::kDampRequested && hold != Fault::kTerminated;
+}
+
 class BlackBox {
  public:
   // From the loop. Takes one state every 2 ms.

@@ -28,10 +28,9 @@ struct Board {
     ++control_beats;
   }
 
-  // Asks for the black box to be kept, if this is a stop that anyone could wonder about.
-  void announce(Fault fault) noexcept {
-    if (fault == Fault::kNone || info(fault).reaction < Reaction::kStand) return;
-    if (fault != Fault::kDampRequested && fault != Fault::kTerminated) stop_to_keep = fault;
+  // Asks for the black box to be kept, if it is worth it.
+  void announce(Fault fault, Mode mode_before = Mode::kStandingUp) noexcept {
+    if (worth_keeping(fault, mode_before)) stop_to_keep = fault;
   }
   void keep_announced_stop();
 

@@ -7,6 +7,7 @@
 #include "gait/floor_view.hpp"
 #include "gait/goal.hpp"
 #include "policy/arms.hpp"
+#include "realtime/archive.hpp"
 
 namespace hazardctl {
 
@@ -73,6 +74,12 @@ class VelocityWalker {
   bool barred() const { return barred_; }  // It stands, since the map forbids the way that it was told to go.
   bool stepping() const { return resting_s_ == 0; }
   double resting_s() const { return resting_s_; }  // Since the command fell to zero.
+
+  // For a snapshot: every member that changes, but for the observation, which is made anew each time.
+  void keep(Archive& archive) {
+    archive.each(frames_);
+    archive.plain(arms_, last_action_, command_, phase_turns_, resting_s_, barred_, parked_, started_);
+  }
 
  private:
   using Frame = Eigen::Matrix<double, Signals::kSize, 1>;

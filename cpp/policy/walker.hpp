@@ -23,6 +23,7 @@ class Walker {
   // The joint targets for the network's answer to the last observation.
   JointVector act(const Action& action);
 
+  void use(const FootstepSpec& spec) { spec_ = spec; }
   const FootstepSpec& spec() const { return spec_; }
   const Gait& gait() const { return gait_; }
   const Balance& balance() const { return balance_; }

@@ -1,5 +1,6 @@
 #include "control/telemetry.hpp"
 #include "guard/black_box.hpp"
+#include "recording/tap.hpp"
 #include "tests/rig.hpp"
 
 namespace {
@@ -28,6 +29,7 @@ TEST_CASE("a tick allocates nothing, in any mode, with either kind of policy or 
   for (const bool blind : {false, true}) {
     test::Rig rig = blind ? test::Rig(test::knee_spec()) : test::Rig();
     rig.inputs.floor = floor.view(test::down_the_corridor());
+    Tap tap(std::make_shared<MessageRing>(1 << 20, 0), rig.controller);
     allocations = 0;
     rig.run(5);
     rig.act(OperatorAction::kConfirmHanging);
@@ -39,6 +41,9 @@ TEST_CASE("a tick allocates nothing, in any mode, with either kind of policy or 
     rig.run(700);
     const Telemetry walking = telemetry_of(rig.controller);
     black_box->add(walking.state, rig.command, walking.mode, walking.hold);
+    TickRecord record;
+    record.take_outcome(rig.controller, rig.command);
+    for (std::uint64_t i = 0; i < 2 * Tap::kTicksPerSnapshot; ++i) tap.add(record, rig.controller, 0, true);
     rig.inputs.goal = test::at_velocity(0, 0.2, 0.5);
     rig.inputs.goal.arms_rad = ArmsVector::Zero();
     rig.run(200);

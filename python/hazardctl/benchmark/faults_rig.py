@@ -152,9 +152,7 @@ class FaultRig(Rig):
 
     def child(self, word: bytes) -> int:
         """The id of the process under `start` that has this in its command line."""
-        pid = self.process.pid
-        children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-        return next(child for child in children if word in Path(f"/proc/{child}/cmdline").read_bytes())
+        return next(child for child in self.children() if word in Path(f"/proc/{child}/cmdline").read_bytes())
 
     @property
     def socket_path(self) -> Path:

@@ -7,21 +7,22 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from hazardctl import _core
 from hazardctl.benchmark.hil_errand import Errand
 from hazardctl.benchmark.nav_scripted import Guide, Recite
-from hazardctl.errors import HazardctlError
+from hazardctl.errors import HazardctlError, InputError
 from hazardctl.runtime.camera_choice import CameraChoice
 from hazardctl.runtime.channel import POLL_S
-from hazardctl.runtime.desk import Screen
 from hazardctl.runtime.domains import claim_domain
 from hazardctl.runtime.journey import Journey
 from hazardctl.runtime.libraries import dds_library
 from hazardctl.runtime.policy_file import load_policy
 from hazardctl.runtime.run import Run
+from hazardctl.runtime.run_record import Wish
 from hazardctl.runtime.server import serving
-from hazardctl.runtime.settings import Settings
+from hazardctl.runtime.settings import Settings, load_settings
 from hazardctl.runtime.status import next_step
 from hazardctl.runtime.steering import NOBODY
 from hazardctl.runtime.video import Video
@@ -32,6 +33,7 @@ from hazardctl.sim.wire import Report, Staging, WireSimulator
 _SILENCE_LIMIT_S = 60.0
 _ARMING_LIMIT_S = 20.0
 _DAMPED_REPORTS = 4
+_MISHAPS = ("hazard_contact", "fall", "out_of_corridor", "collision")
 _ASKED_FOR = (_core.Fault.ESTOP, _core.Fault.CONSOLE_ESTOP, _core.Fault.STOP)
 
 
@@ -46,6 +48,7 @@ class HilResult:
     report: Report
     timing: _core.LoopTiming
     journey: Journey | None = None
+    recording: Path | None = None
 
 
 def run_hil(
@@ -53,6 +56,7 @@ def run_hil(
     policy: Path,
     video: Video | None,
     on_report: Callable[[Report], None],
+    wish: Wish,
     patrol_s: float | None = None,
     waits: bool = False,
     errand: Errand | None = None,
@@ -68,14 +72,16 @@ def run_hil(
     with ExitStack() as stack:
         domain = stack.enter_context(claim_domain())
         link = _core.LinkConfig(dds_library(), domain=domain)
-        settings = Settings(max_speed_mps=SPEED_MPS, ground="any", hazard_model=scenario.hazard_model)
-        run = Run(errand.settings(settings) if errand else settings, loaded, link, hardware=False)
+        settings = Settings(
+            max_speed_mps=SPEED_MPS, ground="any", hazard_model=scenario.hazard_model, **_own_recordings(wish)
+        )
+        run = Run(errand.settings(settings) if errand else settings, loaded, link, hardware=False, wish=wish)
         camera = not run.blind or video is not None
         simulator = stack.enter_context(closing(WireSimulator(scenario, domain, staging, camera)))
         stack.enter_context(run)
         if camera:
             run.watch_camera(CameraChoice(settings, simulator.feed))
-        attend = _brief(run, simulator, errand, stack.enter_context(closing(Screen(2)))) if errand else None
+        attend = _brief(run, simulator, errand, wish.say) if errand else None
         simulator.start(run.mapper.percepts.address if run.mapper else None)
         if scenario.sim == "isaac":
             simulator.report(None)  # It may take minutes to start.
@@ -85,16 +91,36 @@ def run_hil(
         if staging.patrol_s is None and not errand:
             run.steering.follow(scenario.goal())
         result = _watch(run, simulator, video, attend or on_report)
-        if errand is None:
-            return result
-        journey, verdict = run.require_guidance().journey, result.report.verdict
-        if result.outcome == "stopped" or not isinstance(verdict, FlatVerdict):
-            return replace(result, journey=journey)
-        hazard = verdict.intrusions[0] if verdict.intrusions else None
-        return replace(result, outcome=errand.outcome(verdict, journey), hazard=hazard, journey=journey)
+        if errand:
+            result = _judge(errand, result, run.require_guidance().journey)
+        if run.feed:
+            text = f"The referee's verdict: {result.outcome.replace('_', ' ')}" + f" ({result.hazard})" * bool(
+                result.hazard
+            )
+            details = {"hazard": result.hazard, "hold": result.hold, "stops": result.stops}
+            run.feed.add_event("outcome", result.outcome, f"{text}.", result.outcome in _MISHAPS, **details)
+    return replace(result, recording=run.recorder.path if run.recorder and run.recorder.path.exists() else None)
 
 
-def _brief(run: Run, simulator: WireSimulator, errand: Errand, screen: Screen) -> Callable[[Report], None]:
+def _own_recordings(wish: Wish) -> dict[str, Any]:
+    """The only settings of the user's that `hil` heeds: by the default budget, it could evict what they keep."""
+    try:
+        return load_settings(None).model_dump(include={"recordings_folder", "recordings_budget_gb"})
+    except InputError as error:
+        if not wish.file:
+            wish.say(f"Warning: this run is not recorded, since {error}.")
+        return {"recordings_budget_gb": 0}
+
+
+def _judge(errand: Errand, result: HilResult, journey: Journey | None) -> HilResult:
+    verdict = result.report.verdict
+    if result.outcome == "stopped" or not isinstance(verdict, FlatVerdict):
+        return replace(result, journey=journey)
+    hazard = verdict.intrusions[0] if verdict.intrusions else None
+    return replace(result, outcome=errand.outcome(verdict, journey), hazard=hazard, journey=journey)
+
+
+def _brief(run: Run, simulator: WireSimulator, errand: Errand, say: Callable[[str], None]) -> Callable[[Report], None]:
     """Give the first instruction. What it returns passes on the news, and calls the referee when the walk is over."""
     route, start = errand.scenario.itinerary.route(), errand.scenario.start_pose()
     if errand.script == "guide":
@@ -103,15 +129,15 @@ def _brief(run: Run, simulator: WireSimulator, errand: Errand, screen: Screen) -
         run.open_guidance(Recite(route, start) if errand.script else None)
     guidance = run.require_guidance()
     if errand.script:
-        screen.say(f"{errand.script} is a script: it reads no words, and takes this flat's own route.")
+        say(f"{errand.script} is a script: it reads no words, and takes this flat's own route.")
     if errand.first_instruction != errand.own_instruction:
-        screen.say(f"This flat's own route is: {errand.own_instruction}")
+        say(f"This flat's own route is: {errand.own_instruction}")
     if errand.first_instruction:
         guidance.instruct(errand.first_instruction, NOBODY)
 
     def attend(_: Report) -> None:
         for line in guidance.take_news():
-            screen.say(line)
+            say(line)
         if guidance.journey and guidance.journey.ended and not errand.waits:
             simulator.end_walk()
 

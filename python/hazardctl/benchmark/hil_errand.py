@@ -74,9 +74,6 @@ class Errand:
     def summary(self, verdict: FlatVerdict | None, journey: Journey | None) -> dict[str, Any]:
         """For `--json`."""
         return {
-            "terrain": None,
-            "level": None,
-            "hazards": self.scenario.hazards,
             "navigator": self.script or self.settings(Settings()).navigator,
             "scripted": self.script is not None,
             "journey": asdict(journey) if journey else None,

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from hazardctl.sim.robot import STEP_S, Scenario, SimulatedRobot
 from hazardctl.sim.wire_robot import WireRobot
 
 _REPLY_WITHIN_NS = 1_500_000
-_STARTS_WITHIN_S = 60.0
+_STARTS_WITHIN_S, _ENDS_WITHIN_S = 60.0, 5.0
 
 _Rig = TypeVar("_Rig", bound="Rig")
 
@@ -37,6 +37,8 @@ class Rig:
         self.domain = self._closers.enter_context(claim_domain())
         self.folder = Path(self._closers.enter_context(tempfile.TemporaryDirectory()))
         self._runtime = Path(self._closers.enter_context(tempfile.TemporaryDirectory(dir="/dev/shm")))
+        self._writers: list[int] = []
+        self._closers.callback(self._await_writers)
         folders = {
             "HAZARDCTL_RUNTIME_DIR": self._runtime,
             "XDG_CONFIG_HOME": self.folder,
@@ -91,6 +93,20 @@ class Rig:
 
         self.until(is_up, _STARTS_WITHIN_S)
         self._closers.callback(self.board.dismiss_guard)
+        self._writers += self.children()
+
+    def children(self) -> list[int]:
+        """The ids of the processes under `start`."""
+        pid = self.process.pid
+        return [*map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+    def _await_writers(self) -> None:
+        """The guard and the recorder outlive a killed `start`, and write in the folder that is about to be removed."""
+        give_up_s = time.monotonic() + _ENDS_WITHIN_S
+        for pid in self._writers:
+            with suppress(OSError):  # One that has ended has no command line.
+                while Path(f"/proc/{pid}/cmdline").read_bytes() and time.monotonic() < give_up_s:
+                    time.sleep(0.01)
 
     def arm(self) -> None:
         """Take the robot from hanging to balancing on a slack rope, by the remote."""

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from hazardctl.cli import console, entry, options
+from hazardctl.cli import console, entry, options, viewing
 from hazardctl.cli.status import show_status
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.runtime.client import open_board
@@ -52,6 +52,8 @@ def start(
     settings: Annotated[Path | None, typer.Option(help="A settings file, in place of your own.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Compute everything and send nothing.")] = False,
     rehearse: Annotated[bool, typer.Option("--rehearse", help="Hold a simulator to a real robot's rules.")] = False,
+    record: options.Record = None,
+    view: viewing.View = False,
 ) -> None:
     """Drive a G1. Nothing moves until the operator asks for each step, by the remote or the keyboard."""
     from hazardctl.runtime.settings import load_settings
@@ -68,12 +70,9 @@ def start(
         "navigation_camera": navigation_camera,
         "localisation": localisation,
     }
-    run(
-        load_settings(settings, backend=backend, **chosen, **sight, **flags, **navigation),
-        dry_run,
-        rehearse,
-        instruction,
-    )
+    loaded = load_settings(settings, backend=backend, **chosen, **sight, **flags, **navigation)
+    with viewing.live_page(view):
+        run(loaded, dry_run, rehearse, instruction, record)
 
 
 def go(

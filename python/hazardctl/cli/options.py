@@ -17,7 +17,12 @@ Terrain = Annotated[str, typer.Option(help=TERRAIN_HELP)]
 Level = Annotated[int, typer.Option(min=1, max=3, help=LEVEL_HELP)]
 Perturb = Annotated[float, typer.Option(help=PERTURB_HELP)]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, help="Fixes the course, its look and the perturbations.")]
-Policy = Annotated[str, typer.Option(metavar="NAME|FILE", help="footstep, the shipped policy, or a policy file.")]
+Policy = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME|FILE", help="footstep, student, elevation-only, teacher (bench walk only), or a policy file."
+    ),
+]
 FloorTexture = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="An image to lay as the floor.")]
 Model = Annotated[
     Path | None, typer.Option(exists=True, dir_okay=False, metavar="G1.xml", help="Simulate this MJCF file of a G1.")
@@ -62,4 +67,7 @@ Localisation = Annotated[
     str | None, typer.Option(metavar="odometry|URL", help="The robot's own estimator, or a LingBot-Map server.")
 ]
 Hazards = Annotated[int | None, typer.Option(metavar="N", help="In a flat: 5 by default, and up to 20.")]
+Record = Annotated[
+    Path | None, typer.Option(metavar="FILE.mcap", help="Record to this new file, which no budget touches.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value on standard output.")]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hazardctl.cli import options, simulator_check
+from hazardctl.cli import options, simulator_check, viewing
 from hazardctl.cli.progress import progress
 from hazardctl.errors import InputError
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from hazardctl.sim.wire import Report, WireSimulator
 
 _FLAT_HELP = "A furnished flat and a navigation camera, in place of the corridor."
-_TIMINGS = {"wake_up": "wake-up", "compute": "tick", "policy_compute": "tick with policy"}
+_TIMINGS = {"wake_up": "wake-up", "compute": "tick", "policy_compute": "tick with policy", "whole_tick": "whole tick"}
 
 
 def hil(
@@ -43,7 +43,11 @@ def hil(
     holder: options.Holder = None,
     calibration: options.BelievedCalibration = None,
     hazard_model: options.HazardModel = None,
-    video: Annotated[Path | None, typer.Option(help="Write the camera, the map and the footholds to an .mp4.")] = None,
+    video: Annotated[
+        Path | None, typer.Option(help="Write the camera, the map and the footholds to an .mp4 or a .webp.")
+    ] = None,
+    record: options.Record = None,
+    view: viewing.View = False,
     patrol: Annotated[
         float | None,
         typer.Option(min=1, max=86_400, metavar="SECONDS", help="Walk up and down by the remote's sticks."),
@@ -65,7 +69,9 @@ def hil(
     """Walk a simulated G1 down the corridor or through a flat, by its own camera, through the real-time loop."""
     from hazardctl.benchmark.hil import run_hil
     from hazardctl.benchmark.hil_errand import Errand
+    from hazardctl.runtime.desk import Screen
     from hazardctl.runtime.policy_file import policy_path
+    from hazardctl.runtime.run_record import Wish
     from hazardctl.runtime.video import Video
     from hazardctl.sim.camera_setup import CameraSetup
     from hazardctl.sim.course import LENGTH_M
@@ -92,16 +98,22 @@ def hil(
     film = Video(video) if video else None
     simulator_check.require(sim)
     bar = progress("Waiting" if wait else "Walking", patrol or LENGTH_M, "s" if patrol else "m")
-    with nullcontext(lambda _: None) if errand else bar as show:  # An errand tells of each decision instead.
+    settings: dict[str, Any] = {"sim": sim, "terrain": terrain, "level": level, "perturb": perturb, "seed": seed}
+    settings |= {"model": model and str(model), "physical_hazards": physical_hazards, **mounted.summary()}
+    settings |= {"terrain": None, "level": None, "hazards": errand.scenario.hazards} if errand else {}
+    with (
+        closing(Screen(2)) as screen,
+        viewing.live_page(view, waits=True),
+        nullcontext(lambda _: None) if errand else bar as show,  # An errand tells of each decision instead.
+    ):
 
         def on_report(report: Report) -> None:
             if patrol or not wait:
                 show(report.robot_time_s if patrol else max(report.distance_m, 0))
 
-        result = run_hil(scenario, policy_path(policy), film, on_report, patrol, wait, errand)
+        wish = Wish("hil", screen.say, record, settings)
+        result = run_hil(scenario, policy_path(policy), film, on_report, wish, patrol, wait, errand)
     _warn_if_slow(result.report.clock_rate)
-    settings: dict[str, Any] = {"sim": sim, "terrain": terrain, "level": level, "perturb": perturb, "seed": seed}
-    settings |= {"model": model and str(model), "physical_hazards": physical_hazards, **mounted.summary()}
     summary = {**settings, **_summarise(result), "video": str(video) if film and film.write() else None}
     if errand:
         verdict = result.report.verdict
@@ -217,6 +229,7 @@ def _summarise(result: HilResult) -> dict[str, Any]:
         "silent_ticks": timing.silent_ticks,
         "realtime_priority": timing.realtime_priority,
         "memory_locked": timing.memory_locked,
+        "recording": result.recording and str(result.recording),
     }
     for name in _TIMINGS:
         histogram = getattr(timing, name)
@@ -252,4 +265,5 @@ def _describe(summary: dict[str, Any]) -> str:
         lines[1:1] = _describe_errand(summary, journey)
     for name, label in _TIMINGS.items():
         lines.append(f"  {label:<18}" + "".join(f"{time_ms:7.3f}" for time_ms in summary[f"{name}_ms"].values()))
-    return "\n".join(lines + ([f"Video:   {summary['video']}"] if summary["video"] else []))
+    files = (("Video:", summary["video"]), ("Record:", summary["recording"]))
+    return "\n".join(lines + [f"{label:<9}{path}" for label, path in files if path])

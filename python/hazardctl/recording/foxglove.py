@@ -73,7 +73,7 @@ def layers_of(message: bytes) -> tuple[float, dict[str, NDArray[Any]]]:
     *_, columns, cell_m, _, _, _, count = fields.numbers("7dI2d3I")
     kinds = {number: name for name, number in _ELEMENT_TYPES.items()}
     cell = np.dtype([(fields.sized().decode(), kinds[fields.numbers("IB")[1]]) for _ in range(count)])
-    cells = np.frombuffer(fields.sized(), cell).reshape(-1, columns)
+    cells = np.frombuffer(fields.sized(), cell).reshape(-1 if columns else 0, columns)
     return cell_m, {name: np.ascontiguousarray(cells[name].T) for name in cell.names or ()}
 
 

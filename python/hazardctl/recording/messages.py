@@ -67,6 +67,13 @@ def uniform(records: bytes, channel: int) -> NDArray[Any] | None:
     return rows if alike.all() else None
 
 
+def times_and_offsets(records: bytes, channel: int) -> NDArray[np.uint64]:
+    """A row for each of one channel's messages."""
+    if (rows := uniform(records, channel)) is None:
+        return np.array([(message.time_ns, message.offset) for message in split(records)], np.uint64)
+    return np.stack([rows["log_time"], np.arange(len(rows), dtype=np.uint64) * np.uint64(rows.itemsize)], axis=1)
+
+
 def as_array(pieces: list[bytes], record: np.dtype[Any], began_ns: int) -> NDArray[Any]:
     """Messages of this record, each with its fields and `t_s`, the seconds since the run began."""
     whole, memory = framed(record), bytearray().join(pieces)

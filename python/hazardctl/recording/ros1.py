@@ -23,8 +23,13 @@ def record_of(definition: str) -> np.dtype[Any]:
         if not (match := _FIELD.fullmatch(line)):
             raise ValueError(f"{line[:40]!r} is no field of fixed size")
         kind, count, name = match.groups()
-        fields.append((name, kind, (int(count),) if count else ()))
-    return np.dtype(fields)
+        fields.append((name, kind, int(count or 1)))
+    return record_from(fields)
+
+
+def record_from(fields: list[tuple[str, str, int]]) -> np.dtype[Any]:
+    """From each field's name, element and count."""
+    return np.dtype([(name, element, () if count == 1 else (count,)) for name, element, count in fields])
 
 
 def time(time_ns: int) -> bytes:

@@ -1,12 +1,29 @@
 """Where recordings lie. A run is a folder of numbered parts, or the one file that `--record` named."""
 
 import re
+from datetime import datetime, timezone
 from pathlib import Path
 
 from hazardctl.errors import InputError
 
 _RUN = re.compile(r"\d{8}T\d{6}\.\d{3}Z-(start|hil)")
 _PART = re.compile(r"(\d{4,})(-faults)?\.mcap")
+
+
+def new_run(folder: Path, command: str, began_ns: int) -> Path:
+    """Its path. Names sort by time."""
+    began = datetime.fromtimestamp(began_ns // 10**9, timezone.utc)
+    return folder.absolute() / f"{began:%Y%m%dT%H%M%S}.{began_ns // 10**6 % 1000:03}Z-{command}"
+
+
+def part_path(run: Path, number: int) -> Path:
+    """Numbers begin at 1."""
+    return run / f"{number:04}.mcap"
+
+
+def thinned(part: Path) -> Path:
+    """What the part is called once only its faults are left."""
+    return part.with_name(f"{part.stem.removesuffix('-faults')}-faults.mcap")
 
 
 def all_runs(folder: Path) -> list[Path]:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from hazardctl import _core
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.perception.robot_clock import RobotClock
+from hazardctl.recording.feed import Feed
+from hazardctl.recording.recorder_process import RecorderProcess
 from hazardctl.runtime.backend import choose_backend, perception_backend
 from hazardctl.runtime.channel import Channel
 from hazardctl.runtime.checks import check_fit, fitting_machines
@@ -21,6 +23,8 @@ from hazardctl.runtime.navigation_choice import new_navigator
 from hazardctl.runtime.network import describe_interfaces
 from hazardctl.runtime.places import guard_program
 from hazardctl.runtime.policy_file import LoadedPolicy
+from hazardctl.runtime.run_record import Wish, describe_run, recording
+from hazardctl.runtime.run_rules import RunRules, chosen_rules
 from hazardctl.runtime.sessions import Session
 from hazardctl.runtime.settings import Settings
 from hazardctl.runtime.steering import Steering
@@ -29,12 +33,14 @@ if TYPE_CHECKING:
     from hazardctl.navigation.navigator import Navigator
     from hazardctl.perception.source import CameraError
     from hazardctl.runtime.camera_choice import CameraChoice
+    from hazardctl.runtime.camera_watch import Opened
     from hazardctl.runtime.guidance import Guidance
     from hazardctl.runtime.mapper import Mapper
 
 _CAMERA_FAULTS = {fault: row.name for fault, row in _core.FAULTS.items() if row.name.startswith("camera_")}
 _ROBOT_HEARD_WITHIN_S = 8.0
 _GUARD_ENDS_WITHIN_S = 3.0
+_HEAR_RECORDER_EVERY_S = 0.2
 _STEPS_BACK_S, _SIMULATOR_STANDS_S = 5.0, 1.0  # Whoever set a real robot balancing has yet to slacken its rope.
 
 
@@ -49,7 +55,9 @@ class Run:
         hardware: bool,
         dry_run: bool = False,
         calibrating: bool = False,
+        wish: Wish | None = None,
     ) -> None:
+        policy.check_runs_live(settings.blind, settings.geometry_only)
         self.settings, self.policy, self.link, self.hardware, self.dry_run = settings, policy, link, hardware, dry_run
         self.calibrating = calibrating
         self.session = Session(link.interface, link.domain)
@@ -64,8 +72,11 @@ class Run:
         self.mapper: Mapper | None = None
         self.guidance: Guidance | None = None
         self.motion_service: MotionServiceWatch | None = None
+        self.feed: Feed | None = None
+        self.recorder: RecorderProcess | None = None
         self._closers = ExitStack()
-        self._ticked = False
+        self._wish, self._ticked, self._recorder_heard_s = wish, False, 0.0
+        self._recorded_camera: Opened | None = None
 
     def __enter__(self) -> "Run":
         return self
@@ -78,7 +89,7 @@ class Run:
         from hazardctl.runtime.mapper import Mapper  # A blind run does without OpenCV.
 
         backend = perception_backend(self.settings.backend)
-        self.mapper = self._closers.enter_context(closing(Mapper(choice, self.clock, backend)))
+        self.mapper = self._closers.enter_context(closing(Mapper(choice, self.clock, backend, self.policy)))
 
     def open_guidance(self, navigator: "Navigator | None" = None) -> None:
         """Get ready for instructions, if the cameras allow it. Call it after `watch_camera`, and before `connect`."""
@@ -115,14 +126,16 @@ class Run:
     def connect(self) -> None:
         """Start the loop and the guard. Nothing is sent to the motors until the operator confirms."""
         self.policy, self.backend_words = choose_backend(self.policy, self.settings.backend)
-        controller = self.policy.controller(self._rules(), real_time=True)
+        rules = self._rules()
+        controller = self.policy.controller(rules.for_core(), real_time=True)
         try:
             self.board = _core.BoardFile.create(
                 bytes(self.session.board), self.link, self.dry_run, bytes(self.settings.stops_folder.absolute())
             )
             self._closers.callback(self.board.remove)
             self._closers.callback(self.session.board.with_suffix(".consoles").unlink, missing_ok=True)
-            self.loop = _core.ControlLoop(controller, self.board, self.hardware and self._wants_realtime())
+            ring = self._record(self._wish, rules, controller.has_fallback).loop_ring if self._wish else None
+            self.loop = _core.ControlLoop(controller, self.board, self.hardware and self._wants_realtime(), ring)
             guard = subprocess.Popen(
                 [guard_program(), "watch", self.session.board],
                 stdin=subprocess.DEVNULL,
@@ -192,6 +205,7 @@ class Run:
         self.loop.set_alarm(_core.Fault.MOTION_SERVICE, not self._motors_are_free())
         if self.telemetry.hold != _core.Fault.NONE and not self.board.guard_alive:
             self.board.keep_announced_stop()
+        self._hear_recorder()
         if not self.mapper:
             return None
         percept = self.mapper.fuse(self.telemetry.goal)
@@ -200,7 +214,10 @@ class Run:
         for fault, name in _CAMERA_FAULTS.items():
             self.loop.set_alarm(fault, trouble is not None and trouble.fault_name == name)
         if percept is not None and self.mapper.trusted:
-            self.loop.set_floor(self.mapper.floor)
+            floor = self.mapper.floor
+            self.loop.set_floor(floor, self.feed.add_map(floor, self.telemetry.odometry_epoch) if self.feed else 0)
+        if self.feed:
+            self._record_camera(self.feed, self.mapper, percept)
         return percept
 
     def settle(self) -> None:
@@ -210,15 +227,39 @@ class Run:
         while self.board.mode not in (_core.Mode.PASSIVE, _core.Mode.DAMPED):
             time.sleep(0.02)
 
-    def _rules(self) -> _core.Rules:
-        rules = _core.Rules()
-        rules.hardware, rules.dry_run, rules.blind = self.hardware, self.dry_run, self.blind
-        rules.calibrating = self.calibrating
-        rules.level_ground_only = self.settings.ground == "level"
-        rules.max_speed_mps, rules.max_turn_radps = self.settings.max_speed_mps, self.settings.max_turn_radps
-        for mode_machine in fitting_machines(self.policy, not self.hardware):
-            rules.fit(mode_machine)
-        return rules
+    def _rules(self) -> RunRules:
+        return RunRules(
+            **chosen_rules(self.settings) | {"blind": self.blind},
+            hardware=self.hardware,
+            dry_run=self.dry_run,
+            calibrating=self.calibrating,
+            fitting_machines=[*fitting_machines(self.policy, not self.hardware)],
+        )
+
+    def _record(self, wish: Wish, rules: RunRules, has_fallback: bool) -> Feed:
+        described = describe_run(wish, self.settings, self.policy, has_fallback, rules, self.link.is_simulation)
+        feed, self.recorder = self._closers.enter_context(recording(wish, self.settings, *described, self.session.feed))
+        self.feed = feed
+        if self.guidance:
+            self.guidance.on_event = feed.add_event
+            self.guidance.on_image = lambda image: feed.add_navigation_image(image.jpeg)
+            if self.guidance.journey:  # Given on the command line.
+                feed.add_event("instruction", "given", self.guidance.journey.instruction)
+        return feed
+
+    def _hear_recorder(self) -> None:
+        if self._wish and self.recorder and time.monotonic() - self._recorder_heard_s > _HEAR_RECORDER_EVERY_S:
+            self._recorder_heard_s = time.monotonic()
+            for line in self.recorder.take_news():
+                self._wish.say(line)
+
+    def _record_camera(self, feed: Feed, mapper: "Mapper", percept: NDArray[Any] | None) -> None:
+        if (camera := mapper.camera) and camera is not self._recorded_camera:
+            self._recorded_camera, mount = camera, camera.placement.mount
+            place = {"parent_link": mount.parent_link, "parent_from_camera": mount.parent_from_camera.tolist()}
+            feed.add_event("camera", "opened", f"{camera.optics.model}, placed by {camera.placement.origin}.", **place)
+        if (seen := getattr(mapper, "seen", percept)) is not None:
+            feed.add_view(seen["rgb"], seen["hazard_in_colour"], bool(seen["judged"]))
 
     def _wants_realtime(self) -> bool:
         return self.settings.require_realtime and not self.dry_run

@@ -28,6 +28,11 @@ class Session(NamedTuple):
         """Where programs connect."""
         return self.board.with_suffix(".socket")
 
+    @property
+    def feed(self) -> Path:
+        """What a `Follower` takes."""
+        return self.board.with_suffix(".feed")
+
     @contextmanager
     def address(self) -> Iterator[str]:
         """The socket's path, in a form that is short enough wherever the folder is."""

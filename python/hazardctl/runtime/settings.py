@@ -14,19 +14,22 @@ from hazardctl.navigation.clients import NAVILA_URL
 from hazardctl.navigation.exchange import MAX_TIMEOUT_S
 from hazardctl.navigation.history import PAST_IMAGES
 from hazardctl.navigation.navigator import DEFAULT_TIMEOUT_S
+from hazardctl.policies.sighted import PAPER_POLICIES
 from hazardctl.runtime.navigation_choice import new_localiser, new_navigator
 from hazardctl.yaml_file import YamlFile, validate
 
 _FORMAT_VERSION = 1
+_LEAST_BUDGET_GB = 0.1
 _SHIPPED_POLICY = "footstep"
 _NAMES_BESIDE_PATHS = {
-    "policy": _SHIPPED_POLICY,
+    "policy": "|".join((_SHIPPED_POLICY, *PAPER_POLICIES)),
     "camera": "auto|simulator|realsense(:.*)?|stereo:.*",
     "calibration": "waist|head",
     "stereo_model": "",
     "hazard_model": "",
     "navigation_camera": r"\d+",
     "stops_folder": "",
+    "recordings_folder": "",
 }
 _NUMBERS = (
     "format_version",
@@ -37,6 +40,7 @@ _NUMBERS = (
     "navigator_timeout_s",
     "navigation_camera_forward_m",
     "navigation_camera_pitch_deg",
+    "recordings_budget_gb",
 )
 
 _ALLOWED = {
@@ -65,6 +69,8 @@ _ALLOWED = {
     "localisation": "odometry, or the address of a LingBot-Map server, such as http://localhost:54322",
     "require_realtime": "true or false",
     "stops_folder": "a folder's path",
+    "recordings_folder": "a folder's path",
+    "recordings_budget_gb": f"a number from {_LEAST_BUDGET_GB:g} up, with no unit, or 0 to record nothing",
     "console_listen": "HOST:PORT, such as 0.0.0.0:7311, with a port from 1 to 65535",
 }
 
@@ -97,6 +103,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     localisation: str = "odometry"
     require_realtime: bool = True
     stops_folder: Path = Field(default_factory=lambda: platformdirs.user_state_path("hazardctl") / "stops")
+    recordings_folder: Path = Field(default_factory=lambda: platformdirs.user_state_path("hazardctl") / "runs")
+    recordings_budget_gb: Annotated[float, Field(ge=0, le=1e9)] = 5.0
     console_listen: str | None = None
 
     @field_validator(*_NUMBERS, mode="before")
@@ -117,6 +125,13 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def camera_device(self) -> str:
         """The name by which to open a real camera."""
         return "realsense" if self.camera == "auto" else self.camera
+
+    @field_validator("recordings_budget_gb")
+    @classmethod
+    def _holds_some_minutes(cls, value: float) -> float:
+        if 0 < value < _LEAST_BUDGET_GB:
+            raise ValueError("too small")
+        return value
 
     @field_validator("console_listen")
     @classmethod

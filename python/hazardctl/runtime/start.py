@@ -14,6 +14,7 @@ from hazardctl.runtime.libraries import dds_library
 from hazardctl.runtime.network import resolve_link
 from hazardctl.runtime.policy_file import load_policy, policy_path
 from hazardctl.runtime.run import Run
+from hazardctl.runtime.run_record import Wish
 from hazardctl.runtime.server import serving
 from hazardctl.runtime.settings import Settings
 from hazardctl.runtime.steering import NOBODY
@@ -21,14 +22,20 @@ from hazardctl.runtime.steering import NOBODY
 _POLL_S, _BLIND_POLL_S = 0.004, 0.01
 
 
-def start(settings: Settings, dry_run: bool, rehearse: bool, instruction: str | None = None) -> None:
+def start(
+    settings: Settings, dry_run: bool, rehearse: bool, instruction: str | None = None, record: Path | None = None
+) -> None:
     """Return once the robot is damped after a signal to exit. If this code fails, the robot settles first too."""
     if instruction is not None:
         checked_instruction(instruction)
     interface, domain = resolve_link(settings)
     link = _core.LinkConfig(dds_library(), domain=domain, interface=interface)
     policy = load_policy(policy_path(settings.policy))
-    with closing(Screen()) as screen, Run(settings, policy, link, rehearse or not link.is_simulation, dry_run) as run:
+    hardware = rehearse or not link.is_simulation
+    with (
+        closing(Screen()) as screen,
+        Run(settings, policy, link, hardware, dry_run, wish=Wish("start", screen.say, record)) as run,
+    ):
         if not run.blind:
             from hazardctl.runtime.camera_choice import choose_camera
 
@@ -72,6 +79,10 @@ def _introduction(run: Run) -> list[str]:
         lines.append("There is no camera, so it will stand but not walk. --blind walks without one.")
     elif settings.geometry_only:
         lines.append("GEOMETRY ONLY: it sees no colour, and will step on phones, spills and whatever else is flat.")
+    if run.policy.student:
+        lines += run.policy.description.notes
+    if run.recorder:
+        lines.append(f"Recording to {run.recorder.path}")
     if run.dry_run:
         lines.append("DRY RUN: nothing is sent to the robot.")
     return [*lines, KEYS]
