@@ -28,7 +28,9 @@ class _Belief:
 class Inquest:
     """Keeps what the map said of the last footholds."""
 
-    def __init__(self, robot: SimulatedRobot) -> None:
+    def __init__(self, robot: SimulatedRobot, plans: bool = True) -> None:
+        """One of the paper's policies `plans` nothing that could be examined."""
+        self._plans = plans
         self._robot, self._steps, self._blocked = robot, 0, False
         self._target: _Belief | None = None
         self._targets: deque[_Belief] = deque(maxlen=3)
@@ -45,6 +47,9 @@ class Inquest:
     def cause(self, verdict: Verdict, telemetry: _core.Telemetry, floor: _core.FloorSnapshot, lost_m: float) -> str:
         """One of not_seen, mapped_in_wrong_place, fell_after_push, no_plan and foot_off_target: the first to fit."""
         robot = self._robot
+        pushed = verdict.time_s - robot.pushes.last_s[0] < _PUSH_LASTS_S
+        if not self._plans:
+            return "fell_after_push" if pushed and verdict.outcome != "timeout" else "in_the_network"
         if verdict.outcome == "timeout":
             return "no_plan"
         beliefs = [belief for belief in (*self._targets, self._target) if belief and belief.clearance_m > 0]
@@ -59,7 +64,7 @@ class Inquest:
                 return "not_seen" if belief.clearance_m > _UNAWARE_ABOVE_M else "mapped_in_wrong_place"
         if verdict.outcome == "out_of_corridor" and lost_m > _LOST_ABOVE_M:
             return "mapped_in_wrong_place"
-        if verdict.time_s - robot.pushes.last_s[0] < _PUSH_LASTS_S:
+        if pushed:
             return "fell_after_push"
         return "no_plan" if self._blocked and verdict.outcome != "fall" else "foot_off_target"
 

@@ -10,6 +10,7 @@ import numpy as np
 from hazardctl import _core
 from hazardctl.benchmark.causes import Inquest
 from hazardctl.benchmark.methods import CAMERA_METHODS, FloorSource, floor_source, odom_in_world
+from hazardctl.policies.sighted import PAPER_POLICIES
 from hazardctl.runtime.policy_file import load_controller
 from hazardctl.runtime.start_sequence import StartSequence
 from hazardctl.sim.referee import Referee, Verdict
@@ -39,11 +40,11 @@ def run_episode(
     watch: Callable[[SimulatedRobot, _core.Telemetry, FloorSource], None] | None = None,
 ) -> Episode:
     """Walk one course. `watch` is shown the state every 10 ms."""
-    controller = load_controller(policy)
+    controller = load_controller(policy, gives_sight=method in PAPER_POLICIES)
     robot = SimulatedRobot(scenario, visuals=method in CAMERA_METHODS)
     referee, start, landings = Referee(robot, scenario.course()), StartSequence(), _Landings(robot)
-    goal, verdict, inquest = _core.Goal.stand(), None, Inquest(robot)
-    with closing(floor_source(method, scenario, robot)) as source:
+    goal, verdict, inquest = _core.Goal.stand(), None, Inquest(robot, plans=method not in PAPER_POLICIES)
+    with closing(floor_source(method, scenario, robot, policy)) as source:
         while verdict is None:
             targets = controller.tick(robot.sense(), goal, source.floor)
             if robot.steps % _STEPS_PER_UPDATE == 0:

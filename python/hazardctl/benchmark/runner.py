@@ -12,6 +12,7 @@ from hazardctl.benchmark.ray_workers import run_on_ray
 from hazardctl.benchmark.setup import Parcel
 from hazardctl.benchmark.walk import Summary
 from hazardctl.errors import InputError
+from hazardctl.whole_files import write_whole
 
 _JOURNAL = "episodes.jsonl"
 
@@ -60,9 +61,7 @@ class Runner(Generic[TrialT, EpisodeT]):
         results = {"format_version": FORMAT_VERSION, "command": command, "inputs": self._fingerprint, "cells": cells}
         contents = (json.dumps(results, indent=2).encode(), *self._write_up(cells, command))
         for name, content in zip(("results.json", *self.reports), contents, strict=True):
-            draft = self._folder / f".{name}.partial"
-            draft.write_bytes(content)
-            draft.replace(self._folder / name)
+            write_whole(self._folder / name, content)
         return cells
 
     def _summarise(self, cell: Any) -> Summary:

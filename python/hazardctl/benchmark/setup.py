@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,8 +23,11 @@ from hazardctl.errors import InputError
 from hazardctl.model_files import shipped_model
 from hazardctl.perception.hazard_model import SHIPPED_NAME
 from hazardctl.perception.onnx_session import onnxruntime
+from hazardctl.perception.student_sight import StudentCamera
+from hazardctl.policies.sighted import PAPER_POLICIES, STUDENTS
 from hazardctl.runtime.libraries import onnxruntime_library
-from hazardctl.runtime.policy_file import load_controller, policy_path
+from hazardctl.runtime.policy_file import load_controller, load_policy, policy_path
+from hazardctl.runtime.student_file import load_image_encoder
 from hazardctl.sim.camera_setup import CameraSetup
 from hazardctl.sim.robot import Scenario
 
@@ -49,6 +52,20 @@ class Setup:
         """The policy, unless it is the shipped one."""
         return None if self.policy == policy_path("footstep") else self.policy
 
+    @cached_property
+    def own_method(self) -> str | None:
+        """The method that the policy is for, if it is one of the paper's."""
+        kind = load_policy(self.policy).description.kind
+        return kind if kind in PAPER_POLICIES else None
+
+    def serves(self, method: str) -> bool:
+        """Whether the policy is of this method's kind. Other methods run their shipped one."""
+        return self.own_method == (method if method in PAPER_POLICIES else None)
+
+    def policy_for(self, method: str) -> Path:
+        """The file that a method runs."""
+        return self.policy if self.serves(method) else policy_path(method if method in PAPER_POLICIES else "footstep")
+
     def scenario(self, trial: Trial) -> Scenario:
         """The simulator's side of an episode."""
         return Scenario(
@@ -70,18 +87,26 @@ class Setup:
 
     def check(self, trials: list[Trial]) -> None:
         """Refuse a bad file now, before any worker starts."""
-        load_controller(self.policy)
+        methods = list(dict.fromkeys(trial.method for trial in trials))
+        if self.own_policy and not any(map(self.serves, methods)):
+            remedy = f"give --method {self.own_method or 'default'}, or another --policy"
+            raise InputError(f"the policy {self.policy} is not for the method {', '.join(methods)}; {remedy}")
+        for method in methods:
+            load_controller(self.policy_for(method), gives_sight=True)
+            if method in STUDENTS:
+                load_image_encoder(self.policy_for(method))
+                StudentCamera(self.camera.optics, self.camera.believed_mount, None)
         self.scenario(trials[0]).model(visuals=False)
         if any(trial.method == "default" for trial in trials):
             hazard_model(self.hazard_model)
 
     def walk(self, trial: Trial) -> Episode:
         """Run one episode."""
-        return run_episode(trial.method, self.scenario(trial), self.policy)
+        return run_episode(trial.method, self.scenario(trial), self.policy_for(trial.method))
 
     def watch_command(self, trial: Trial) -> str:
         """The command that runs this episode again, and films it."""
-        values = {**trial._asdict(), "episodes": 1, "policy": self.own_policy}
+        values = {**trial._asdict(), "episodes": 1, "policy": self.own_policy if self.serves(trial.method) else None}
         values |= {"floor-texture": self.floor_texture, "model": self.robot_file, "hazard-model": self.hazard_model}
         words = [word for name, value in values.items() if value is not None for word in (f"--{name}", str(value))]
         words += ["--physical-hazards"] * self.physical_hazards + list(self.camera.options)
@@ -138,6 +163,9 @@ def installation() -> dict[str, str]:
         "sources": _digest([path.read_bytes() for path in sources]),
         "core": _digest([Path(_core.__file__).read_bytes()]),
         "hazard_model": _digest([shipped_model(SHIPPED_NAME).read_bytes()]),
+        "policies": _digest(
+            [path.read_bytes() for path in map(policy_path, ("footstep", *PAPER_POLICIES)) if path.exists()]
+        ),
         "onnxruntime_library": onnxruntime_library().resolve().name,
         **{library.__name__: library.__version__ for library in (mujoco, onnxruntime, np, cv2)},
     }

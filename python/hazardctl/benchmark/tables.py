@@ -19,7 +19,7 @@ def for_terminal(cells: list[Summary]) -> str:
     sections = [_describe(cells[0])] if len(cells) == 1 else []
     if len(cells) > 1 or cells[0]["parts"]:
         sections += [_outcomes(cells), _UNITS]
-    sections += _causes(cells) + _beside_paper(cells)
+    sections += _per_metre(cells) + _causes(cells) + _beside_paper(cells)
     if commands := list(dict.fromkeys(failure["watch"] for cell in cells for failure in cell["failures"])):
         rest = f" (--json and --out list all {len(commands)})" if len(commands) > _COMMANDS_SHOWN else ""
         sections.append("\n  ".join([f"To watch a failure again{rest}:", *commands[:_COMMANDS_SHOWN]]))
@@ -41,7 +41,7 @@ def as_markdown(cells: list[Summary], command: str) -> str:
         for failure in cell["failures"]
     ]
     sections = ["# Walking benchmark", f"```sh\n{command}\n```", *_beside_paper(cells), "![Plot](results.png)"]
-    sections += ["## Outcomes", _outcomes(cells), _UNITS, table(measures)]
+    sections += ["## Outcomes", _outcomes(cells), _UNITS, table(measures), *_per_metre(cells)]
     if failures:
         sections += ["## Failures", *_causes(cells), table(failures)]
     return "\n\n".join(sections) + "\n"
@@ -97,6 +97,27 @@ def _outcomes(cells: list[Summary]) -> str:
         }
 
     return table([row(*pair) for pair in _with_parts(cells)])
+
+
+def _per_metre(cells: list[Summary]) -> list[str]:
+    """An episode ends at its first contact, so these are contacts over the distance walked until then."""
+
+    def shown(rate: float, interval: tuple[float, float]) -> str:
+        return f"{rate:.3f} ({interval[0]:.3f}-{interval[1]:.3f})"
+
+    cells = [cell for cell in cells if cell["all_contacts_per_m"] is not None]
+    rows = [
+        {
+            "Contacts a metre (95 % Poisson interval)": label(cell),
+            "all": shown(cell["all_contacts_per_m"], cell["all_contacts_per_m_interval"]),
+            **{
+                name: shown(rate, cell["contacts_per_m_intervals"][name])
+                for name, rate in cell["hazard_contacts_per_m"].items()
+            },
+        }
+        for cell in cells
+    ]
+    return [table(rows)] if any(cell["all_contacts_per_m"] for cell in cells) else []
 
 
 def _causes(cells: list[Summary]) -> list[str]:

@@ -26,6 +26,15 @@ def wilson_percent(hits: int, trials: int) -> tuple[float, float]:
     return max(low, 0.0), min(high, 100.0)
 
 
+def per_metre_interval(count: int, walked_m: float) -> tuple[float, float] | None:
+    """The 95 % Poisson interval of a rate of events, by Byar's approximation."""
+
+    def bound(events: int, sign: int) -> float:
+        return events and events * (1 - 1 / (9 * events) + sign * _Z_95 / (3 * math.sqrt(events))) ** 3
+
+    return (bound(count, -1) / walked_m, bound(count + 1, 1) / walked_m) if walked_m else None
+
+
 def summarise(cell: Cell, setup: Setup, episodes: Mapping[Trial, Episode]) -> Summary:
     """The cell's settings and metrics, in the order of its seeds whichever episode ended first."""
     own = {trial: episodes[trial] for trial in cell.trials()}
@@ -34,13 +43,14 @@ def summarise(cell: Cell, setup: Setup, episodes: Mapping[Trial, Episode]) -> Su
         for terrain, level in cell.parts()
         if (share := [episode for trial, episode in own.items() if (trial.terrain, trial.level) == (terrain, level)])
     ]
+    own_policy = setup.own_policy if setup.serves(cell.method) else None
     # In the paper, touching a hazard ends the episode.
     paper = None if setup.physical_hazards else FIGURES.get(cell.condition)
     return {
         "method": cell.method,
         **cell.condition._asdict(),
         "seed": cell.seed,
-        "policy": str(setup.own_policy or "footstep"),
+        "policy": str(own_policy or setup.policy_for(cell.method).stem),
         "floor_texture": setup.floor_texture and str(setup.floor_texture),
         "model": setup.robot_file and str(setup.robot_file),
         "physical_hazards": setup.physical_hazards,
@@ -94,6 +104,9 @@ def _metrics(episodes: list[Episode], setup: Setup) -> Summary:
         "progress": percent(walked_m / LENGTH_M),
         "velocity_error_mps": float(np.mean([verdict.velocity_error_mps for verdict in verdicts])),
         "hazard_contacts_per_m": {name: contacts[name] / walked_m if walked_m else None for name in classes},
+        "contacts_per_m_intervals": {name: per_metre_interval(contacts[name], walked_m) for name in classes},
+        "all_contacts_per_m": contacts.total() / walked_m if walked_m else None,
+        "all_contacts_per_m_interval": per_metre_interval(contacts.total(), walked_m),
         "hazards_touched_per_episode": touched / len(episodes) if setup.physical_hazards else None,
         "median_landing_error_m": float(np.median(landing_errors_m)) if landing_errors_m else None,
         "estimator_drift_percent": 100 * sum(episode.drift_m for episode in episodes) / walked_m if walked_m else None,

@@ -17,6 +17,8 @@ from hazardctl.errors import InputError
 
 app = typer.Typer(help="Measure the controller.")
 
+_METHOD_HELP = "default, true-map, geometry-only or blind; or the paper's teacher, student or elevation-only."
+
 
 def _several(metavar: str, default: str, text: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=f"{metavar},...", show_default=default, help=text)
@@ -24,7 +26,7 @@ def _several(metavar: str, default: str, text: str) -> typer.models.OptionInfo:
 
 @app.command()
 def walk(
-    method: Annotated[list[str] | None, _several("M", "default", "default, true-map, geometry-only or blind.")] = None,
+    method: Annotated[list[str] | None, _several("M", "default", _METHOD_HELP)] = None,
     terrain: Annotated[
         list[str] | None, _several("T", "flat", f"{options.TERRAIN_HELP} suite pools the paper's four in one cell.")
     ] = None,
@@ -51,7 +53,9 @@ def walk(
     out: Annotated[
         Path | None, typer.Option(file_okay=False, help="Keep the episodes, JSON, tables and a plot in this folder.")
     ] = None,
-    video: Annotated[Path | None, typer.Option(help="Film the one episode of --episodes 1 to an .mp4.")] = None,
+    video: Annotated[
+        Path | None, typer.Option(help="Film the one episode of --episodes 1 to an .mp4, or a .webp.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Score methods on the walking benchmark, in lock-step.
@@ -73,12 +77,12 @@ def walk(
     if ray and find_spec("ray") is None:
         raise InputError("--ray needs Ray; in the checkout, run: pip install '.[ray]'")
     conditions = FIGURES if paper else parse_conditions(terrain or ["flat"], level or ["1"], perturb or ["0"])
-    cells = make_cells(method or ["default"], conditions, seed, episodes)
+    mounted = CameraSetup.parse(camera, camera_latency, holder, calibration)
+    setup = Setup(policy_path(policy), floor_texture, model, physical_hazards, mounted, hazard_model, sim)
+    cells = make_cells(method or [setup.own_method or "default"], conditions, seed, episodes)
     if video and (count := len(cells) * episodes) > 1:
         raise InputError(f"--video films one episode, not {count}; give one cell, --episodes 1 and its --seed")
     film = Video(video) if video else None
-    mounted = CameraSetup.parse(camera, camera_latency, holder, calibration)
-    setup = Setup(policy_path(policy), floor_texture, model, physical_hazards, mounted, hazard_model, sim)
     run = Run(cells, setup, out)
     if film is None:
         run_pending(run, workers or (1 if sim == "isaac" else options.CORES), ray)

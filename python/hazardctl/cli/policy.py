@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from hazardctl.cli.options import Json
+from hazardctl.cli.options import Json, Level, Seed, Terrain
+from hazardctl.cli.train import require_modules
+from hazardctl.errors import InputError
 
 app = typer.Typer(help="Import and inspect policies.")
 
@@ -57,7 +59,9 @@ def import_(
 
 @app.command()
 def show(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A policy file, or footstep for the shipped policy.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A policy file, or a shipped one's name, such as footstep.")
+    ],
     as_json: Json = False,
 ) -> None:
     """Print what a policy sees and fits, and its gains by joint name, with those that look wrong."""
@@ -72,3 +76,33 @@ def show(
         print(*overview(policy.path, policy.description), "", *joint_table(policy.description), sep="\n")
         if lines := list(remarks(summary)):
             print("", *lines, sep="\n")
+
+
+@app.command("grad-cam")
+def grad_cam(
+    out: Annotated[Path, typer.Option(metavar="FILE.png", dir_okay=False, help="The picture to write.")],
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, show_default="the shipped one", help="From `train student`."),
+    ] = None,
+    kind: Annotated[Literal["student", "elevation-only"], typer.Option(help="Which of its students.")] = "student",
+    leg: Annotated[Literal["left", "right"], typer.Option(help="Whose six actions to explain.")] = "right",
+    terrain: Terrain = "flat",
+    level: Level = 3,
+    seed: Seed = 0,
+    moments: Annotated[int, typer.Option(min=1, max=20, help="Rows of the picture, 1.5 s apart.")] = 4,
+) -> None:
+    """Show which parts of its images drive a student's leg, as in the paper's Figure 6."""
+    if out.suffix.lower() != ".png" or not out.absolute().parent.is_dir():
+        raise InputError(f"cannot write {out}; give a name that ends in .png, in a folder that exists")
+    require_modules("torch", "rsl_rl", "tensorboard")
+    from hazardctl.model_files import shipped_model
+    from hazardctl.training.paper.grad_cam import as_png, watch
+    from hazardctl.whole_files import write_whole
+
+    found = watch(checkpoint or shipped_model("student.pt"), kind, leg, terrain, level, seed, moments)
+    try:
+        write_whole(out, as_png(found, leg))
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}; give another --out") from None
+    print(f"Wrote {out}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from hazardctl.errors import HazardctlError, InputError
 from hazardctl.perception.camera import WAIST_INTRINSICS
 from hazardctl.perception.onnx_session import Session, accelerate, open_session
+from hazardctl.whole_files import write_whole
 
 HUB_REPOSITORY = "facebook/dinov2-small"
 WEIGHTS_FILE = "model.safetensors"
@@ -74,10 +74,7 @@ def _write_graph(path: Path, quantise: bool) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # Several processes may start at once; none may see half a file.
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder) / path.name
-            draft.write_bytes(graph.SerializeToString())
-            draft.replace(path)
+        write_whole(path, graph.SerializeToString())
     except OSError as error:
         raise HazardctlError(
             f"cannot write {path}: {error.strerror}; set XDG_CACHE_HOME to a writable folder"

@@ -33,7 +33,7 @@ def use_backend(backend: Backend) -> None:
     _backend = backend
 
 
-def open_session(path: Path) -> Session:
+def open_session(model: Path | bytes) -> Session:
     """Load a model. Raises `ValueError` if the file is not one that ONNX Runtime can run."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -42,7 +42,7 @@ def open_session(path: Path) -> Session:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.inter_op.allow_spinning", "0")
     try:
-        return Session(str(path), options, providers=["CPUExecutionProvider"])
+        return Session(model if isinstance(model, bytes) else str(model), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise ValueError(str(error)) from error
 

@@ -11,6 +11,13 @@ from hazardctl.policies.review import review
 
 Description = FootstepDescription | VelocityDescription
 
+_SEES = {
+    "footstep": "It reads the map of the floor round its feet.",
+    "velocity": BLIND,
+    "teacher": "It reads the true elevation and semantic maps, so it runs only in `bench walk`.",
+    "student": "It reads depth, colour and DINOv2's features from a camera at the waist.",
+    "elevation-only": "It reads depth from a camera at the waist, and so misses flat hazards.",
+}
 _AT_REST = {"runs": "runs on", "hidden": "shows as zeros", "parked": "waits at half a turn"}
 
 
@@ -19,7 +26,7 @@ def summarise(path: Path, description: Description) -> dict[str, Any]:
     doubts = review(description.joints, description.action_scales_rad)
     return {
         "path": str(path),
-        "blind": isinstance(description, VelocityDescription),
+        "blind": description.kind == "velocity",
         "input_size": description.input_size,
         "output_size": description.output_size,
         **description.model_dump(mode="json"),
@@ -29,9 +36,9 @@ def summarise(path: Path, description: Description) -> dict[str, Any]:
 
 def overview(path: Path, description: Description) -> Iterator[str]:
     """Lines on what the policy is, what it sees and what it fits."""
-    origin = f" from {description.source.tool}" if isinstance(description, VelocityDescription) else ""
+    origin = f" from {description.source.tool}" if description.kind == "velocity" else ""
     yield f"{path}: a {description.kind} policy{origin}"
-    yield BLIND if isinstance(description, VelocityDescription) else "It reads the map of the floor round its feet."
+    yield _SEES[description.kind]
     yield ""
     yield f"Network   {description.input_size} inputs, {description.output_size} outputs, {description.rate_hz:g} Hz"
     yield f"IMU       {description.imu_frame}" + ", from the pelvis's and the waist" * (

@@ -27,6 +27,11 @@ PERCEPT = np.dtype([*FRAME.descr, *_LAYERS, ("judged", "?")])
 """`rgb` and the last `hazard_in_colour` are in the colour camera's view. `hazard` counts only if it was `judged`."""
 
 
+def with_sight(size: int) -> np.dtype[Any]:
+    """A percept that also has a student's image tokens."""
+    return np.dtype([*PERCEPT.descr, ("sight", "f2", (size,))])
+
+
 @dataclass(frozen=True)
 class Address:
     """What another process of the same user needs to open a channel."""

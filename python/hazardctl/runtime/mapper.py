@@ -12,10 +12,11 @@ from hazardctl.perception.robot_clock import RobotClock
 from hazardctl.perception.source import CameraError
 from hazardctl.runtime.camera_choice import CameraChoice
 from hazardctl.runtime.camera_watch import Condition, Opened
-from hazardctl.runtime.channel import PERCEPT, Channel
+from hazardctl.runtime.channel import PERCEPT, Channel, with_sight
 from hazardctl.runtime.child import Child
 from hazardctl.runtime.holder_check import HolderCheck
 from hazardctl.runtime.perception_process import perceive_forever
+from hazardctl.runtime.policy_file import LoadedPolicy
 from hazardctl.runtime.priority import get_ahead
 
 _SILENT_S = 1.0
@@ -26,9 +27,12 @@ _OTHER_LENS = CameraError("uncalibrated", "the camera came back with other lense
 class Mapper:
     """Returns from its constructor once perception is ready, whether or not the camera is."""
 
-    def __init__(self, choice: CameraChoice, clock: RobotClock, backend: Backend = "cpu") -> None:
+    def __init__(
+        self, choice: CameraChoice, clock: RobotClock, backend: Backend = "cpu", policy: LoadedPolicy | None = None
+    ) -> None:
         self.choice, self._clock = choice, clock
-        self.percepts = Channel.create(PERCEPT)
+        self._student = policy.student if policy else None
+        self.percepts = Channel.create(with_sight(policy.spec.sight_size) if policy and self._student else PERCEPT)
         self.floor = _core.FloorSnapshot()
         self.failure: HazardctlError | None = None
         """Why the perception process has ended."""
@@ -38,7 +42,7 @@ class Mapper:
         self._holder: HolderCheck | None = None
         self._telemetry, self._heard_s, self._other_lens = _core.Telemetry(), 0.0, False
         get_ahead()
-        self._perception = Child("perception", perceive_forever, choice, backend, self.percepts.address)
+        self._perception = Child("perception", perceive_forever, choice, backend, self.percepts.address, self._student)
         try:
             self._take_up(self._perception.receive())
         except BaseException:
@@ -94,6 +98,8 @@ class Mapper:
         if self._holder.error or not percept.fuse_into(self._map):
             return None
         self.floor = self._map.snapshot(goal, self.choice.settings.ground == "level")
+        if self._student:
+            self.floor.sight = record["sight"]
         return record
 
     def close(self) -> None:

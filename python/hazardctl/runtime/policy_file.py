@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +14,9 @@ from hazardctl.model_files import CHECKSUM_KEY, is_intact, shipped_model
 from hazardctl.policies.description import METADATA_KEY, VelocityDescription, explain
 from hazardctl.policies.file_kinds import refuse_other_kinds
 from hazardctl.policies.footstep import FootstepDescription as Description
+from hazardctl.policies.sighted import ENCODER_KEY, PAPER_POLICIES, STUDENTS, SightedDescription
 from hazardctl.runtime.libraries import onnxruntime_library
+from hazardctl.whole_files import replacing
 
 _IMPORT = "if it is another tool's export, first run `hazardctl policy import {} --out FILE`"
 _REMEDY = "copy, import or train it again; for the shipped policy, install hazardctl again"
@@ -23,7 +24,7 @@ _REMEDY = "copy, import or train it again; for the shipped policy, install hazar
 
 class _Heading(BaseModel):
     format_version: Literal[1]
-    kind: Literal["footstep", "velocity"]
+    kind: Literal["footstep", "velocity", "teacher", "student", "elevation-only"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,26 @@ class LoadedPolicy:
     network: _core.Inference
     description: Description | VelocityDescription
     on_gpu: bool = False
+    image_encoder: str = field(default="", repr=False)
+    """A student's, in base 64."""
+
+    @property
+    def student(self) -> Path | None:
+        """Its file, if perception must work out its sight."""
+        return self.path if self.description.kind in STUDENTS else None
+
+    def check_runs_live(self, blind: bool, geometry_only: bool) -> None:
+        """Refuse a policy that needs what a robot with these settings cannot give it."""
+        kind = self.description.kind
+        if kind == "teacher":
+            raise InputError(
+                f"{self.path.name} is a teacher, which needs the true map that only `bench walk` can give it; "
+                "use --policy student"
+            )
+        if blind and self.student:
+            raise InputError(f"the {kind} policy walks by its camera; leave out --blind, or use the footstep policy")
+        if geometry_only and kind == "student":
+            raise InputError("the student needs colour; leave out --geometry-only, or use --policy elevation-only")
 
     def controller(self, rules: _core.Rules, real_time: bool = False) -> _core.Controller:
         """Lest it be slow, any but the shipped policy on the CPU has that behind it, and in real time a thread."""
@@ -47,13 +68,17 @@ class LoadedPolicy:
 
 
 def policy_path(name_or_file: str) -> Path:
-    """Resolve `--policy`: the shipped policy's name, or a file."""
-    return shipped_model("footstep.onnx") if name_or_file == "footstep" else Path(name_or_file)
+    """Resolve `--policy`: a shipped policy's name, or a file."""
+    shipped = name_or_file in ("footstep", *PAPER_POLICIES)
+    return shipped_model(f"{name_or_file}.onnx") if shipped else Path(name_or_file)
 
 
-def load_controller(path: Path) -> _core.Controller:
+def load_controller(path: Path, gives_sight: bool = False) -> _core.Controller:
     """A controller for lock-step, which stands up by itself and runs the policy in this file."""
-    return load_policy(path).controller(_core.Rules.unattended())
+    policy = load_policy(path)
+    if isinstance(policy.description, SightedDescription) and not gives_sight:
+        raise InputError(f"{path.name} is one of the paper's policies, which this cannot run; try `bench walk`")
+    return policy.controller(_core.Rules.unattended())
 
 
 def load_policy(path: Path) -> LoadedPolicy:
@@ -82,8 +107,7 @@ def save_policy(content: bytes, path: Path, source: Path) -> LoadedPolicy:
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is not a plain file; name another")
     try:
-        with tempfile.TemporaryDirectory(prefix=".hazardctl-", dir=path.parent) as folder:
-            trial = Path(folder) / "policy.onnx"
+        with replacing(path) as trial:
             trial.write_bytes(content)
             try:
                 policy = _checked(trial, _open_network(trial))
@@ -92,7 +116,6 @@ def save_policy(content: bytes, path: Path, source: Path) -> LoadedPolicy:
             except ValueError as error:
                 reason = str(error).removeprefix(f"cannot use the model {trial}: ")
                 raise InputError(f"cannot import {source}: {reason}; export it again") from None
-            trial.replace(path)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}; name a file in a folder that you can write") from None
     return replace(policy, path=path)
@@ -114,13 +137,13 @@ def _checked(path: Path, network: _core.OnnxInference) -> LoadedPolicy:
         raise ValueError(f"its network takes {network.input_size} values, but it describes {description.input_size}")
     spec = description.spec()
     _core.Controller(_core.Policy(spec, network), None, _core.Rules())  # Checks the sizes.
-    return LoadedPolicy(path, spec, network, description)
+    return LoadedPolicy(path, spec, network, description, image_encoder=network.metadata(ENCODER_KEY))
 
 
 def _read_description(text: str) -> Description | VelocityDescription:
     try:
-        if _Heading.model_validate_json(text).kind == "velocity":
-            return VelocityDescription.model_validate_json(text)
+        if (kind := _Heading.model_validate_json(text).kind) != "footstep":
+            return (VelocityDescription if kind == "velocity" else SightedDescription).model_validate_json(text)
         description = Description.model_validate_json(text)
     except ValidationError as error:
         raise ValueError(explain(error)) from None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hazardctl.perception.source import Capture
 from hazardctl.perception.stereo import StereoRig
 from hazardctl.sim.appearance import draw_scaled
-from hazardctl.sim.camera import SimCamera
+from hazardctl.sim.camera import SimCamera, world_from_camera
 from hazardctl.sim.camera_setup import STEREO_BASELINE_M
 from hazardctl.sim.robot import Scenario
 from hazardctl.sim.simulators import open_renderer
@@ -66,6 +66,10 @@ class Darkroom:
             stage(self._model, self._data)
         frame = self._camera.capture(self._data, capture_time_s - self._time_offset_s)
         return Capture(frame.capture_time_s, frame.rgb, frame.depth_m)
+
+    def true_pose(self) -> NDArray[np.float64]:
+        """The camera's in the world, for the frame developed last: for training, never for the controller."""
+        return world_from_camera(self._data)
 
     def close(self) -> None:
         """Free the renderer."""

@@ -21,6 +21,8 @@ from hazardctl.training.footstep_export import export_policy
 from hazardctl.training.footstep_floors import KINDS
 from hazardctl.training.footstep_robot import TargetRobot
 from hazardctl.training.learner import Learner
+from hazardctl.training.step_over import clearance_reward, descent_penalty
+from hazardctl.whole_files import replacing
 
 _CHECKPOINT_VERSION = 2
 _VERSION_1_SIZES = (141, 24)  # Of the observation and of the privileged one.
@@ -42,6 +44,8 @@ class FootstepSettings:
     robots: int = 1024
     floors: int = 200
     target: TargetRobot | None = None
+    step_over: bool = False
+    """Adds the paper's two rewards for stepping over hazards."""
 
     def progress(self, samples: int) -> float:
         """How far the recipe has got. Fine-tuning repeats its last stage, whose small strides keep what was learnt."""
@@ -91,7 +95,7 @@ def train_footstep(out: Path, run_dir: Path, settings: FootstepSettings, on_prog
         env = _draw_world(settings, samples)
         tally = _Tally()
         for update in range(1, _UPDATES_PER_WORLD + 1):
-            learner.update(_collect(env, learner, tally), settings.progress(samples))
+            learner.update(_collect(env, learner, tally, settings.step_over), settings.progress(samples))
             samples += _HORIZON * settings.robots
             on_progress(samples)
             if update % _UPDATES_PER_SAVE == 0 or samples >= settings.samples:
@@ -125,16 +129,20 @@ def _observe(robots: _core.TraineeBatch, device: str) -> TensorDict:
 
 
 @torch.no_grad()
-def _collect(env: FootstepEnv, learner: Learner, tally: _Tally) -> TensorDict:
+def _collect(env: FootstepEnv, learner: Learner, tally: _Tally, step_over: bool) -> TensorDict:
     device = learner.device
     observations = _observe(env.robots, device)
     for _ in range(_HORIZON):
         env.step(learner.ppo.act(observations).cpu().numpy())
         observations, endings = _observe(env.robots, device), torch.tensor(env.robots.endings, device=device)
         ended = endings != int(_core.Ending.NONE)
+        rewards = env.robots.rewards
+        if step_over:
+            feet, moving = env.feet(), np.ones(len(rewards))  # This gait swings a foot only when it has a reason to.
+            rewards = rewards + clearance_reward(feet, moving) - descent_penalty(feet, moving)
         learner.record(
             observations,
-            torch.tensor(env.robots.rewards, device=device),
+            torch.tensor(rewards, dtype=torch.float32, device=device),
             ended,
             ended & (endings < int(_core.Ending.FALL)),
         )
@@ -148,9 +156,8 @@ def _save(
     state = {"format_version": _CHECKPOINT_VERSION, "samples": inherited + samples, **learner.ppo.save()}
     if target:
         state["fine_tuning"] = {"file": str(target.file), "fingerprint": target.fingerprint, "from_samples": inherited}
-    partial = checkpoint.with_suffix(".partial")
-    torch.save(state, partial)
-    partial.replace(checkpoint)
+    with replacing(checkpoint) as draft:
+        torch.save(state, draft)
     layers = [layer for layer in learner.actor.mlp if isinstance(layer, torch.nn.Linear)]
     mode_machines = list(target.mode_machines) if target else None
     export_policy(layers, Description.of(_core.FootstepSpec(), inherited + samples, mode_machines), out)

@@ -7,9 +7,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from hazardctl.model_files import BLANK_CHECKSUM, CHECKSUM_KEY, seal
 from hazardctl.runtime.policy_file import METADATA_KEY, Description
-
-# Old enough for the last ONNX Runtime on Python 3.10.
-_OPSET, _IR_VERSION = 17, 8
+from hazardctl.training.onnx_export import IR_VERSION, OPSET
+from hazardctl.whole_files import write_whole
 
 
 def export_policy(layers: list[torch.nn.Linear], description: Description, path: Path) -> None:
@@ -29,8 +28,6 @@ def export_policy(layers: list[torch.nn.Linear], description: Description, path:
     observation = helper.make_tensor_value_info("observation", TensorProto.FLOAT, [1, layers[0].in_features])
     action = helper.make_tensor_value_info("action", TensorProto.FLOAT, [1, layers[-1].out_features])
     graph = helper.make_graph(nodes, "footstep", [observation], [action], weights)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
     helper.set_model_props(model, {METADATA_KEY: description.model_dump_json(), CHECKSUM_KEY: BLANK_CHECKSUM})
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(seal(model.SerializeToString()))
-    partial.replace(path)
+    write_whole(path, seal(model.SerializeToString()))

@@ -22,6 +22,7 @@ from hazardctl.sim.terrain import DROP_M, Sizes, walkway
 from hazardctl.training.floor_photos import FloorPhotos, load_photos
 from hazardctl.training.hazard_views import GROUND, UNLABELLED, Rig, View
 from hazardctl.training.painted_views import painted_views
+from hazardctl.whole_files import replacing
 
 SCENES_PER_SHARD = 20
 VIEWS_PER_SCENE = 12
@@ -102,10 +103,8 @@ class _Shard:
     def write(self) -> int:
         samples = [sample for seed in self.seeds for sample in self.sample(seed, self.photos.training)]
         arrays: dict[str, Any] = {name: np.stack([sample[name] for sample in samples]) for name in samples[0]}
-        draft = self.path.with_suffix(".draft")
-        with draft.open("wb") as file:
+        with replacing(self.path) as draft, draft.open("wb") as file:
             np.savez(file, **arrays)
-        draft.replace(self.path)
         return len(self.seeds)
 
 

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from pathlib import Path
 
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hazardctl.model_files import seal
 from hazardctl.perception import hazard_model
 from hazardctl.perception.dinov2 import IMAGE_SHAPE
 from hazardctl.perception.dinov2_graph import CHANNELS, PATCH_PX
+from hazardctl.training.onnx_export import traced_onnx
+from hazardctl.whole_files import write_whole
 
 FEATURE_SHAPE = (IMAGE_SHAPE[0] // PATCH_PX, IMAGE_SHAPE[1] // PATCH_PX, CHANNELS)
 
@@ -128,23 +126,5 @@ class _Probability(nn.Module):
 
 def export_head(head: HazardHead, path: Path) -> None:
     """Write the head as the ONNX file that `HazardModel` loads."""
-    example = (torch.zeros(IMAGE_SHAPE, dtype=torch.uint8), torch.zeros(FEATURE_SHAPE))
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but it writes opset 17 and needs no further package.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _Probability(head).eval(),
-            example,
-            buffer,  # type: ignore[arg-type]
-            input_names=["rgb", "features"],
-            output_names=["probability"],
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(buffer.getvalue())
-    model.ir_version = 8
-    onnx.helper.set_model_props(model, hazard_model.METADATA)
-    draft = path.with_name(path.name + ".draft")
-    draft.write_bytes(seal(model.SerializeToString()))
-    draft.replace(path)
+    example = {"rgb": torch.zeros(IMAGE_SHAPE, dtype=torch.uint8), "features": torch.zeros(FEATURE_SHAPE)}
+    write_whole(path, traced_onnx(_Probability(head), example, "probability", hazard_model.METADATA))

@@ -23,12 +23,14 @@ from hazardctl.training.hazard_head import HazardHead, export_head
 from hazardctl.training.hazard_scores import Scores, score_model, score_painted
 from hazardctl.training.hazard_start import Layer, adopt, read_convolutions
 from hazardctl.training.muon import Muon
+from hazardctl.whole_files import replacing
 
 BATCH = 8
 SCORED_SCALES = (0.0, 1.0)
 # Terrains without hazards only show false alarms, for which fewer courses do.
 SCORED_SHARES = {"flat": 1.0, "uneven": 0.5, "stairs": 0.2, "stakes": 0.2, "stonebridge": 0.2}
 
+_CHECKPOINT_VERSION = 1
 _KERNEL_RATE = 0.01
 _OTHER_RATE = 0.004
 _WARM_UP_STEPS = 50
@@ -166,13 +168,16 @@ class _Trainer:
             "head": self.head.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
         }
-        draft = self._checkpoint.with_suffix(".draft")
-        torch.save(state, draft)
-        draft.replace(self._checkpoint)
+        with replacing(self._checkpoint) as draft:
+            torch.save({"format_version": _CHECKPOINT_VERSION, **state}, draft)
 
     def _resume(self) -> None:
         try:
             state = torch.load(self._checkpoint, weights_only=True)
+            if (version := state.get("format_version", 1)) != _CHECKPOINT_VERSION:
+                raise InputError(
+                    f"{self._checkpoint} has format {version}, not {_CHECKPOINT_VERSION}; upgrade hazardctl"
+                )
             self.head.load_state_dict(state["head"])
             for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(saved)

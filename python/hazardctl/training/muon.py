@@ -7,6 +7,7 @@ torch's own takes only matrices and works in bfloat16, which most CPUs emulate s
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,7 +19,13 @@ _ITERATIONS = 5
 class Muon(torch.optim.Optimizer):
     """Nesterov momentum, with each kernel's update made nearly orthogonal."""
 
-    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float, momentum: float = 0.9) -> None:
+    def __init__(
+        self,
+        kernels: Iterable[Tensor] | Iterable[dict[str, Any]],
+        lr: float,
+        weight_decay: float,
+        momentum: float = 0.9,
+    ) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
 
     @torch.no_grad()

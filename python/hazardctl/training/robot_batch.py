@@ -32,6 +32,13 @@ class Truth(NamedTuple):
     torque_nm: NDArray[np.float64]
     asked_torque_nm: NDArray[np.float64]
 
+    def heading_velocity_mps(self) -> NDArray[np.float64]:
+        """The pelvis's velocity: forward, left and up."""
+        w, x, y, z = self.base_pose[:, 3:].T
+        yaw_rad = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        level_mps = (self.base_velocity[:, 0] + 1j * self.base_velocity[:, 1]) * np.exp(-1j * yaw_rad)
+        return np.stack([level_mps.real, level_mps.imag, self.base_velocity[:, 2]], axis=1)
+
 
 class RobotBatch:
     """Physics and control both step at `tick_s`; `scales` has each robot's perturbation scale.
