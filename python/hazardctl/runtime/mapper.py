@@ -34,6 +34,8 @@ class Mapper:
         self._student = policy.student if policy else None
         self.percepts = Channel.create(with_sight(policy.spec.sight_size) if policy and self._student else PERCEPT)
         self.floor = _core.FloorSnapshot()
+        self.seen: NDArray[Any] | None = None
+        """The percept that `fuse` last found new, whether or not the map took it."""
         self.failure: HazardctlError | None = None
         """Why the perception process has ended."""
         self.camera: Opened | None = None
@@ -79,6 +81,7 @@ class Mapper:
     def fuse(self, goal: _core.Goal) -> NDArray[Any] | None:
         """Take up the newest percept, and return it if `floor` is new."""
         record = self.percepts.read()  # First, so that the news of its camera is already on its way.
+        self.seen = record
         try:
             while self.failure is None and (news := self._perception.receive(0)):
                 self._take_up(news)
