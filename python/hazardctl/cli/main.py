@@ -14,6 +14,7 @@ from hazardctl.cli import (
     doctor,
     operate,
     policy,
+    replay,
     report,
     see,
     simulate,
@@ -37,6 +38,7 @@ _FUNCTIONS: dict[str, Callable[..., None]] = {
     "go": operate.go,
     "stop": operate.stop,
     "report": report.report,
+    "replay": replay.replay,
     "see": see.see,
     "teach": see.teach,
 }

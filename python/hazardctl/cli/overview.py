@@ -13,6 +13,7 @@ SUMMARIES = {
     "stop": "Settle: the robot stands, crouches and goes limp.",
     "estop": "Damp at once: the robot sinks.",
     "report": "Write one page on what happened in a recorded run.",
+    "replay": "Run the controller on a recording, and compare its commands.",
     "trials": "Mark the outcomes of physical trials, and get their table.",
     "see": "Show what the hazard model marks, in photos or live.",
     "teach": "Adapt the hazard model to your floor.",

@@ -115,6 +115,8 @@ def status(run: Run) -> dict[str, Any]:
         "camera": describe_camera(run),
         "camera_fault": run.camera_trouble and run.camera_trouble.fault_name,
         **describe_navigation(run),
+        "recording": str(run.recorder.path) if run.recorder else None,
+        "recording_trouble": run.recorder.trouble if run.recorder else None,
         "remote_alive": telemetry.remote_alive,
         "battery_percent": state.battery_percent,
         "weight_on_feet": round(telemetry.load_share, 2),
