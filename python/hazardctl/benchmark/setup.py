@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -46,17 +46,18 @@ class Setup:
     camera: CameraSetup = _DEFAULT_CAMERA
     hazard_model: Path | None = None
     sim: str = "mujoco"
+    own_method: str | None = None
+    """The method that the policy is for, if it is one of the paper's."""
 
     @property
     def own_policy(self) -> Path | None:
         """The policy, unless it is the shipped one."""
         return None if self.policy == policy_path("footstep") else self.policy
 
-    @cached_property
-    def own_method(self) -> str | None:
-        """The method that the policy is for, if it is one of the paper's."""
+    def with_own_method(self) -> "Setup":
+        """The same, having read from the policy's file which method it is for."""
         kind = load_policy(self.policy).description.kind
-        return kind if kind in PAPER_POLICIES else None
+        return replace(self, own_method=kind if kind in PAPER_POLICIES else None)
 
     def serves(self, method: str) -> bool:
         """Whether the policy is of this method's kind. Other methods run their shipped one."""
@@ -92,7 +93,7 @@ class Setup:
             remedy = f"give --method {self.own_method or 'default'}, or another --policy"
             raise InputError(f"the policy {self.policy} is not for the method {', '.join(methods)}; {remedy}")
         for method in methods:
-            load_controller(self.policy_for(method), gives_sight=True)
+            load_controller(self.policy_for(method), gives_sight=method in PAPER_POLICIES)
             if method in STUDENTS:
                 load_image_encoder(self.policy_for(method))
                 StudentCamera(self.camera.optics, self.camera.believed_mount, None)

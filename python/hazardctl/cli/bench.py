@@ -79,6 +79,7 @@ def walk(
     conditions = FIGURES if paper else parse_conditions(terrain or ["flat"], level or ["1"], perturb or ["0"])
     mounted = CameraSetup.parse(camera, camera_latency, holder, calibration)
     setup = Setup(policy_path(policy), floor_texture, model, physical_hazards, mounted, hazard_model, sim)
+    setup = setup.with_own_method()
     cells = make_cells(method or [setup.own_method or "default"], conditions, seed, episodes)
     if video and (count := len(cells) * episodes) > 1:
         raise InputError(f"--video films one episode, not {count}; give one cell, --episodes 1 and its --seed")

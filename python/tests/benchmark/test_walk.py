@@ -6,7 +6,7 @@ from hazardctl.benchmark.cells import Cell, Condition
 from hazardctl.benchmark.episode import Episode
 from hazardctl.benchmark.setup import Setup
 from hazardctl.benchmark.tables import as_markdown, for_terminal
-from hazardctl.benchmark.walk import summarise, wilson_percent
+from hazardctl.benchmark.walk import per_metre_interval, summarise, wilson_percent
 from hazardctl.sim.referee import Verdict
 
 SEED = 1_000_000
@@ -32,11 +32,19 @@ def test_wilson_intervals_match_known_values():
     assert wilson_percent(0, 10) == pytest.approx((0, 27.75), abs=0.01)
 
 
+def test_poisson_intervals_match_the_exact_ones():
+    assert per_metre_interval(10, 2) == pytest.approx((4.795 / 2, 18.39 / 2), abs=0.01)
+    assert per_metre_interval(0, 1) == pytest.approx((0, 3.69), abs=0.03)
+    assert per_metre_interval(0, 0) is None
+
+
 def test_a_cells_metrics():
     cell = summary("flat")
     assert (cell["success_rate"], cell["fall_rate"], cell["timeout_rate"], cell["progress"]) == (25, 25, 0, 50)
     assert cell["hazard_contact_rate"] == {"visible": 0, "ambiguous": 25, "invisible": 25}
     assert cell["hazard_contacts_per_m"]["invisible"] == 1 / 16
+    assert cell["all_contacts_per_m_interval"] == per_metre_interval(2, 16)
+    assert "0.125 (0.014-0.451)" in for_terminal([cell])
     assert cell["median_landing_error_m"] == pytest.approx(0.015)
     assert cell["estimator_drift_percent"] == pytest.approx(1)
     assert cell["causes"] == {"not_seen": 2, "fell_after_push": 1}
