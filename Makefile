@@ -11,15 +11,18 @@ DOCTEST := $(firstword $(wildcard /usr/include/doctest/doctest.h) build/doctest/
 # The tools in the venv come first, so that CMake and Ninja need not be on the machine.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-core test-python coverage sanitize sanitize-address sanitize-thread lint lint-core lint-python format
+.PHONY: demo test test-core test-python test-hil coverage sanitize sanitize-address sanitize-thread lint lint-core lint-python format
 
 demo: .venv/installed
 	$(BIN)/hazardctl hil --video demo.mp4
 
-test: test-core test-python
+test: test-core test-python test-hil
 
 test-python: .venv/installed .venv/test-tools
-	$(BIN)/pytest
+	$(BIN)/pytest python/tests
+
+test-hil: .venv/installed .venv/test-tools
+	$(BIN)/pytest hil_tests
 
 test-core: .venv/test-tools $(DOCTEST)
 	$(call core_tests,core,-Og,-DHAZARDCTL_COVERAGE=ON)
@@ -45,7 +48,7 @@ lint-python: .venv/installed .venv/test-tools
 	$(NICE) $(BIN)/mypy
 
 lint-core: .venv/test-tools $(DOCTEST)
-	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(NICE) .ci/clang-tidy
 
 format: .venv/test-tools
@@ -78,7 +81,7 @@ COMMA := ,
 # $(call core_tests,FOLDER,FLAGS,CMAKE_OPTIONS,TEST_OPTIONS)
 define core_tests
 	$(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DHAZARDCTL_PYTHON=OFF -DHAZARDCTL_TESTS=ON \
-	    -DCMAKE_CXX_FLAGS="$(2) -idirafter $(CURDIR)/build/doctest/usr/include" -DHAZARDCTL_UNITY=$(UNITY) $(3) \
+	    -DCMAKE_CXX_FLAGS="$(CXXFLAGS) $(2) -idirafter $(CURDIR)/build/doctest/usr/include" -DHAZARDCTL_UNITY=$(UNITY) $(3) \
 	    -DEIGEN_INCLUDE_DIR="$$(echo "$$PWD"/.venv/lib/*/site-packages/cmeel.prefix/include/eigen3)"
 	$(NICE) $(BIN)/cmake --build build/$(1) --parallel $(JOBS) -- --quiet
 	find build/$(1) -name '*.gcda' -delete

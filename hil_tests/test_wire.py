@@ -10,7 +10,6 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import pytest
 
 from hazardctl import _core
@@ -62,17 +61,15 @@ def command():
         os.kill(process, signal.SIGKILL)
 
 
-def test_report_11_hil_crosses_the_corridor_and_leaves_its_timing_a_video_and_no_process(command, tmp_path):
-    process = command.start("hil", "--seed", 1_000_002, "--json", "--video", tmp_path / "walk.mp4")
+def test_report_11_hil_leaves_its_timing_and_no_process(command):
+    """test_readme.py has it cross the corridor, and film that."""
+    process = command.start("hil", "--terrain", "empty", "--patrol", 2, "--json")
     result = json.loads(process.communicate(timeout=600)[0])
     assert (result["outcome"], process.returncode) == ("success", 0)
     assert result["tick_rate_hz"] == pytest.approx(500 * result["clock_rate"], rel=0.1)
     for times_ms in (result["wake_up_ms"], result["compute_ms"], result["policy_compute_ms"]):
         assert 0 < times_ms["p50"] <= times_ms["p99"]
     assert command.processes() == []
-    video = cv2.VideoCapture(str(tmp_path / "walk.mp4"))
-    assert video.get(cv2.CAP_PROP_FRAME_COUNT) > 50
-    assert video.read()[1].std() > 20
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -48,7 +48,7 @@ def _describe(report: dict[str, Any]) -> str:
         rows += [("Feet", f"{report['weight_on_feet']:.0%} of its weight")]
         rows += [("Remote", "alive" if report["remote_alive"] else "silent")]
         rows += [("Recording", report["recording"])] if report.get("recording") else []
-        rows += [("Warning", f"Not recording: {trouble}.")] if (trouble := report.get("recording_trouble")) else []
+        rows += [("Warning", f"Recording: {trouble}.")] if (trouble := report.get("recording_trouble")) else []
     rows.append(("Guard", ("running" if report["guard_alive"] else "gone") + ", damping seen" * report["damping_seen"]))
     rows += [("Last stop", report["last_stop_file"])] if report["last_stop_file"] else []
     return "\n".join(f"{label + ':':<11}{text}" for label, text in rows)
