@@ -23,7 +23,7 @@ SURFACES = {
 HEIGHTS = {"higher": (150, 110, 60), "lower": (70, 150, 170), "over 10 cm": (140, 36, 30)}
 STEPS = {"this step": (20, 150, 70), "next step": (40, 110, 220), "taken": (130, 134, 140)}
 
-_TALL_M = 0.1
+TALL_M = 0.1
 _BY_VALUE = np.array([SURFACES[_core.Surface(value).name.lower()] for value in range(len(SURFACES))], np.uint8)
 
 
@@ -34,7 +34,7 @@ def colour_cells(surface: Image, ground_m: NDArray[Any], top_m: NDArray[Any]) ->
     # The root lets one scale show both a bump of a centimetre and a flight of stairs.
     tint = np.sqrt(np.minimum(abs(height_m), 1.0))
     cells[safe] = (1 - tint) * cells[safe] + tint * np.where(height_m > 0, HEIGHTS["higher"], HEIGHTS["lower"])
-    cells[(surface == int(_core.Surface.HAZARD)) & (top_m - ground_m > _TALL_M)] = HEIGHTS["over 10 cm"]
+    cells[(surface == int(_core.Surface.HAZARD)) & (top_m - ground_m > TALL_M)] = HEIGHTS["over 10 cm"]
     return cells
 
 

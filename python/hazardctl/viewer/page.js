@@ -54,6 +54,7 @@ socket.onopen = ask;
 socket.onmessage = ({ data }) => {
   clearTimeout(silence);
   show(JSON.parse(data));
+  element("scene").src ||= "scene?darkMode&hideViserLogo"; // Only now, since the stop button must not wait for it.
   setTimeout(ask, ASK_EVERY_MS);
 };
 socket.onclose = () => {

@@ -31,13 +31,14 @@ def describe(
     board: _core.BoardFile, ticks: NDArray[Any], status: dict[str, Any] | None, latest: dict[str, Event]
 ) -> Panel:
     """From the last ticks, if any; the status, if the control process answers; and the latest event of each kind."""
-    mode = "walking" if status and status["walking"] else board.mode.name.lower().replace("_", " ")
+    balancing = board.mode == _core.Mode.BALANCING
+    mode = "walking" if balancing and status and status["walking"] else board.mode.name.lower().replace("_", " ")
     panel = Panel(mode.capitalize(), live=len(ticks) > 0, can_stop=board.control_alive)
     if hold := explain(board.hold, board):
         panel.headline += f": {hold['name'].replace('_', ' ')}"
         panel.tone = "bad" if _core.FAULTS[board.hold].reaction.value >= _core.Reaction.SETTLE.value else "warn"
         panel.lines.append(f"{hold['cause']}. {hold['remedy']}.")
-    elif board.mode == _core.Mode.BALANCING:
+    elif balancing:
         panel.tone = "warn" if status and status["paused"] else "good"
     panel.rows += [("Dry run", "Nothing is sent to the robot", "warn")] if board.dry_run else []
     panel.rows += [(label, latest[kind].text, "") for kind, label in _TOLD.items() if kind in latest]

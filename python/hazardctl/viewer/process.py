@@ -10,7 +10,7 @@ from hazardctl.errors import HazardctlError
 from hazardctl.runtime.client import open_board
 from hazardctl.runtime.sessions import Session, all_sessions
 
-_NICENESS = 10  # Not the lowest, or a busy computer would be slow to hear the stop button.
+_NICENESS = 5  # Not the lowest, or a busy computer would be slow to hear the stop button.
 
 
 def serve_page(port: int, find: Callable[[], Session | None]) -> Iterator[tuple[str, int] | bool]:

@@ -11,12 +11,12 @@ from viser.transforms import SO3
 
 from hazardctl import _core
 from hazardctl.recording.contents import Map
-from hazardctl.recording.pictures import STEPS, colour_cells, sole_corners_m
+from hazardctl.recording.pictures import STEPS, TALL_M, colour_cells, sole_corners_m
 from hazardctl.recording.steps import landings, stance_soles
 
-_BODY = (226, 229, 235)
+_BODY = (150, 164, 188)
 _BONE_RADIUS_M = 0.03
-_STEPS_SHOWN = 24
+_STEPS_SHOWN = 12
 _RAISED_M = 0.03  # What stands higher than this above the feet is drawn at its height, and the rest as a picture.
 _MAP_EVERY_S = 0.25
 _FOLLOW = 0.15  # Of the way to the robot, each update: the view keeps up with the walk and not with its sway.
@@ -27,8 +27,12 @@ class Scene:
 
     def __init__(self, server: viser.ViserServer) -> None:
         self._server, self._scene = server, server.scene
-        server.initial_camera.position, server.initial_camera.look_at = (-1.3, -2.1, 1.9), (0.6, 0.0, 0.25)
-        self._scene.configure_default_lights(cast_shadow=False)
+        server.initial_camera.position, server.initial_camera.look_at = (-0.9, -1.7, 1.6), (0.55, 0.0, 0.3)
+        # Plain light keeps the legend's colours true, and costs little in a browser that has no GPU.
+        self._scene.configure_environment_map(None)
+        self._scene.configure_default_lights(enabled=False, cast_shadow=False)
+        self._scene.add_light_ambient("/ambient", intensity=1.2)
+        self._scene.add_light_directional("/sun", intensity=2.0, position=(-1, -2, 4))
         self._world = self._scene.add_frame("/world", show_axes=False)
         self._robot = self._scene.add_frame("/world/robot", show_axes=False, visible=False)
         self._links = {
@@ -77,14 +81,14 @@ class Scene:
         self._robot.position, self._robot.wxyz = now["pelvis_m"], now["pelvis_wxyz"]
         for name, field in (("this step", "target"), ("next step", "next_target")):
             sole, (x_m, y_m, z_m, yaw_rad) = self._soles[name], now[field]
-            sole.position = (x_m, y_m, max(z_m, self._level_m) + 0.005)
+            sole.position = (x_m, y_m, max(z_m, self._level_m) + 0.002)
             sole.wxyz, sole.visible = SO3.from_z_radians(yaw_rad).wxyz, bool(now["stepping"])
         if len(landed := landings(estimates[estimates["odometry_epoch"] == self._epoch], self._steps)):
             self._taken.extend(stance_soles(landed))
             taken = self._soles["taken"]
             taken.vertices, taken.faces = _sole_mesh(list(self._taken))
             taken.visible = True
-        self._steps = int(now["steps_taken"])
+        self._steps, self._soles["taken"].position = int(now["steps_taken"]), (0, 0, self._level_m)
 
     def _show_floor(self, floor: Map) -> None:
         if abs(floor.t_s - self._mapped_s) < _MAP_EVERY_S or not floor.surface.size:
@@ -98,7 +102,7 @@ class Scene:
             "/world/floor/picture", colours.swapaxes(0, 1), *size_m, format="png", wxyz=turn.wxyz, position=centre_m
         )
         hazard, unseen = floor.surface == int(_core.Surface.HAZARD), (_core.Surface.UNSEEN, _core.Surface.DROP)
-        height_m = np.where(hazard, floor.top_m, floor.ground_m)
+        height_m = np.where(hazard & (floor.top_m - floor.ground_m > TALL_M), floor.top_m, floor.ground_m)
         raised = (height_m > self._level_m + _RAISED_M) & ~np.isin(floor.surface, [*map(int, unseen)])
         points_m = np.column_stack([np.argwhere(raised) * floor.cell_m, height_m[raised]])
         self._scene.add_point_cloud(
@@ -107,17 +111,19 @@ class Scene:
 
 
 def _sole_mesh(soles: list[NDArray[Any]]) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
-    """Each sole is x, y, z and yaw."""
-    corners_m = [(*corner_m, z_m + 0.005) for x, y, z_m, yaw in soles for corner_m in sole_corners_m((x, y), yaw)]
+    """Each sole is x, y, z and yaw. They all lie flat, on the picture of the floor."""
+    corners_m = [(*corner_m, 0.005) for x, y, _, yaw in soles for corner_m in sole_corners_m((x, y), yaw)]
     faces = np.array([(0, 2, 1), (0, 3, 2)]) + 4 * np.arange(len(soles))[:, None, None]
     return np.array(corners_m, np.float32), faces.reshape(-1, 3).astype(np.uint32)
 
 
 def _link_meshes() -> dict[int, trimesh.Trimesh]:
-    """The collision shapes, and a bone to each child that closes the gaps between them."""
+    """The collision shapes, and a bone to the head and to each child, to close the gaps between them."""
     shapes = defaultdict(list)
     for capsule in _core.CAPSULES:
         shapes[capsule.link].append(_capsule(capsule.from_m, capsule.to_m, capsule.radius_m))
+    head = max(_core.CAPSULES, key=lambda capsule: capsule.to_m[2])
+    shapes[head.link].append(_capsule((0, 0, 0), head.to_m, _BONE_RADIUS_M))
     for link in _core.LINKS[1:]:
         if np.linalg.norm(link.position_in_parent_m) > _BONE_RADIUS_M:
             shapes[link.parent].append(_capsule((0, 0, 0), link.position_in_parent_m, _BONE_RADIUS_M))

@@ -117,8 +117,9 @@ class _Followed:
             outcome = self._latest.get("outcome")
             return Panel(f"Ended: {outcome.name.replace('_', ' ')}" if outcome else "Ended")
         panel = describe(self.board, self._ticks, self._status, self._latest)
-        age_s = now_s - self._seen_s
-        panel.caption = "Camera, with hazards outlined" if age_s < _SILENT_AFTER_S else f"No image for {age_s:.0f} s"
+        if self.camera:
+            age_s = now_s - self._seen_s
+            panel.caption = "Camera, hazards outlined" if age_s < _SILENT_AFTER_S else f"No new image for {age_s:.0f} s"
         return panel
 
     def _ask(self) -> dict[str, Any] | None:

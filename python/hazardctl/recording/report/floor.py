@@ -30,15 +30,19 @@ def draw_floor(
     soles: NDArray[Any],
     pins: Sequence[tuple[str, str, NDArray[Any]]],
     planned: NDArray[Any] | None = None,
-    aspect: float = 2.2,
+    aspect: float = 2.4,
+    margin_m: float = 1.5,
 ) -> Markup:
-    """A later map covers an earlier one where it has seen. A pin is a label, a longer text and a place."""
+    """A later map covers an earlier one where it has seen. A pin is a label, a longer text and a place.
+
+    The picture is `aspect` times as wide as it is high, or a little more.
+    """
     low_m, high_m = np.nanmin(path_m, axis=0), np.nanmax(path_m, axis=0)
-    size_m = high_m - low_m + 3.0
-    size_m[0] = max(size_m[0], aspect * size_m[1])
+    size_m = high_m - low_m + 2 * margin_m
+    size_m = np.maximum(size_m, (aspect * size_m[1], size_m[0] / aspect / 1.2))
     corner_m = (low_m + high_m - size_m) / 2
     picture = data_url("png", encode_png(_stitch(maps, corner_m, size_m)))
-    (x_m, y_m), (width_m, height_m), em_m = corner_m.round(3), size_m.round(3), float(size_m[0]) / 40 / aspect * 1.1
+    (x_m, y_m), (width_m, height_m), em_m = corner_m.round(3), size_m.round(3), float(size_m[0]) / 32 / aspect
     world = [
         tag("image", href=picture, x=x_m, y=y_m, width=width_m, height=height_m, preserveAspectRatio="none"),
         tag("path", d=polyline(path_m[:: len(path_m) // _MAX_PATH_POINTS + 1], 2), cls="pelvis"),
@@ -50,10 +54,7 @@ def draw_floor(
         tag("rect", x=left_m, y=bottom_m, width=bar_m, height=em_m / 5, fill="white"),
         tag("text", f"{bar_m:g} m", x=left_m + bar_m / 2, y=bottom_m - em_m / 3),
     ]
-    for label, text, (pin_x_m, pin_y_m) in pins[-_MAX_PINS:]:
-        dot = tag("circle", r=round(em_m * (0.8 if label else 0.35), 3), cls="pin")
-        place = f"translate({pin_x_m:.2f} {-pin_y_m:.2f})"
-        labels.append(tag("g", tag("title", text), dot, tag("text", label, y=round(em_m / 3, 3)), transform=place))
+    labels += [_pin(*pin, em_m) for pin in pins[-_MAX_PINS:]]
     return tag(
         "svg",
         tag("g", *world, transform="scale(1 -1)"),
@@ -63,6 +64,15 @@ def draw_floor(
         role="img",
         aria_label="Footprints on the map",
     )
+
+
+def _pin(label: str, text: str, place_m: NDArray[Any], em_m: float) -> Markup:
+    """One with a label stands on a stalk, clear of the footprints that led to it."""
+    shapes = [tag("circle", r=0.3)]
+    if label:
+        shapes += [tag("path", d="M0 0V-3"), tag("circle", r=0.8, cy=-3), tag("text", label, y=-2.65, font_size=1)]
+    place = f"translate({place_m[0]:.2f} {-place_m[1]:.2f}) scale({em_m:.3f})"
+    return tag("g", tag("title", text), *shapes, transform=place, cls="pin")
 
 
 def _outlines(soles: NDArray[Any]) -> str:

@@ -8,7 +8,7 @@ class Markup(str):
     """What `tag` returns. Joining or formatting it gives plain text again, so a mistake shows and does not run."""
 
 
-def tag(name: str, *children: object, **attributes: object) -> Markup:
+def tag(name: str, /, *children: object, **attributes: object) -> Markup:
     """None is left out. In an attribute's name `_` stands for `-`, and `cls` for `class`."""
     pairs = (("class" if key == "cls" else key.replace("_", "-"), value) for key, value in attributes.items())
     head = name + "".join(f' {key}="{escape(str(value))}"' for key, value in pairs if value is not None)
@@ -39,3 +39,8 @@ def clock(t_s: float) -> str:
     """Minutes and seconds."""
     minutes, seconds = divmod(round(max(t_s, 0), 1), 60)
     return f"{minutes:.0f}:{seconds:04.1f}"
+
+
+def clipped(text: str, most: int = 2000) -> str:
+    """To so many characters."""
+    return text if len(text) <= most else f"{text[:most]}…"

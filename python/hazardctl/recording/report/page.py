@@ -15,14 +15,16 @@ from hazardctl.errors import InputError
 from hazardctl.recording.contents import Event
 from hazardctl.recording.reader import Recording
 from hazardctl.recording.report.charts import line_chart
+from hazardctl.recording.report.findings import find
 from hazardctl.recording.report.floor import draw_floor, floor_legend
-from hazardctl.recording.report.incident import Incident
-from hazardctl.recording.report.markup import Markup, clock, spaced, table, tag
+from hazardctl.recording.report.incident import incident
+from hazardctl.recording.report.markup import Markup, clipped, clock, spaced, table, tag
 from hazardctl.recording.report.story import Story
 from hazardctl.recording.report.totals import TickTotals, Walk, find_walks
+from hazardctl.recording.report.window import AFTER_S, Window
 from hazardctl.recording.trials import read_marks
 
-_MAX_WALKS, _MAX_EVENTS, _MAX_INSTRUCTIONS, _MAX_CHARACTERS = 6, 300, 5, 2000
+_MAX_WALKS, _MAX_EVENTS, _MAX_INSTRUCTIONS = 6, 300, 5
 _MAPS_A_WALK, _MAPS_APART_S = 1200, 0.5
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -41,9 +43,10 @@ def _build(recording: Recording, story: Story) -> tuple[str, dict[str, Any]]:
     totals, walks = TickTotals(recording, story.end_s), find_walks(recording)
     articles, detailed = [], []
     for number, event in enumerate(story.detailed, 1):  # One at a time, since each holds its seconds in memory.
-        incident = Incident(recording, event)
-        articles.append(incident.section(number))
-        detailed.append({"t_s": event.t_s, "name": event.name, "findings": [*map(asdict, incident.findings)]})
+        window = Window(recording, event.t_s)
+        findings = find(window)
+        articles.append(incident(number, event, window, findings))
+        detailed.append({"t_s": event.t_s, "name": event.name, "findings": [*map(asdict, findings)]})
     sections = {
         "Faults": _faults(story, articles),
         "Footprints": _footprints(recording, story, walks),
@@ -97,7 +100,7 @@ def _heading(recording: Recording, story: Story, summary: dict[str, Any], totals
         "Hottest winding": f"{totals.winding_c.max():.0f} °C",
     }
     instructions = [event for event in recording.events if event.kind == "instruction"][-_MAX_INSTRUCTIONS:]
-    facts = [(f"Instruction at {clock(event.t_s)}", _clipped(event.text)) for event in instructions]
+    facts = [(f"Instruction at {clock(event.t_s)}", clipped(event.text)) for event in instructions]
     try:
         facts += [(f"Trial {n}", f"{mark}. {mark.note}") for n, mark in read_marks(recording.path).items()]
     except InputError as error:  # The recording is no worse for it.
@@ -105,7 +108,7 @@ def _heading(recording: Recording, story: Story, summary: dict[str, Any], totals
     return tag(
         "header",
         tag("p", " · ".join([recording.path.resolve().name, *about]), cls="quiet"),
-        tag("h1", _clipped(story.headline), cls=story.tone),
+        tag("h1", clipped(story.headline), cls=story.tone),
         tag("dl", *(tag("div", tag("dd", value), tag("dt", label)) for label, value in figures.items())),
         table((), facts, "facts") if facts else None,
         *(tag("p", gap, cls="notice") for gap in summary["gaps"]),
@@ -113,7 +116,8 @@ def _heading(recording: Recording, story: Story, summary: dict[str, Any], totals
 
 
 def _faults(story: Story, articles: list[Markup]) -> list[Markup | None]:
-    if (left_out := len([event for event in story.faults if event not in story.detailed])) == 0:
+    left_out = sum(all(abs(fault.t_s - shown.t_s) > AFTER_S for shown in story.detailed) for fault in story.faults)
+    if not left_out:
         return [*articles]
     last_s = {event.name: event.t_s for event in story.faults}
     counts = Counter(event.name for event in story.faults).most_common()
@@ -139,7 +143,7 @@ def _footprints(recording: Recording, story: Story, walks: list[Walk]) -> list[M
                 path[np.nanargmin(abs(path[:, 0] - e.t_s)), 1:],
             )
             for e in moments[-100:]
-            if walk.from_s <= e.t_s <= walk.to_s + 0.1
+            if walk.from_s <= e.t_s <= walk.to_s + AFTER_S
         ]
         title = f"{clock(walk.from_s)} to {clock(walk.to_s)}: {len(walk.soles):,} steps, {walk.distance_m:.1f} m"
         parts.append(tag("figure", tag("figcaption", title), draw_floor(own, path[:, 1:], walk.soles, pins)))
@@ -184,7 +188,7 @@ def _motors(joints: list[str], totals: TickTotals, faults_s: list[float]) -> lis
 
 
 def _events(events: list[Event]) -> list[Markup | None]:
-    rows = [(clock(e.t_s), e.kind, spaced(e.name[:60]), _clipped(e.text)) for e in events[-_MAX_EVENTS:]]
+    rows = [(clock(e.t_s), e.kind, spaced(e.name[:60]), clipped(e.text)) for e in events[-_MAX_EVENTS:]]
     title = f"All {len(rows)}" if len(rows) == len(events) else f"The last {len(rows)} of {len(events):,}"
     listed = table(("At", "Kind", "Name", ""), rows, "events")
     return [tag("details", tag("summary", title), listed, open="" if len(rows) <= 20 else None)] if rows else []
@@ -192,9 +196,7 @@ def _events(events: list[Event]) -> list[Markup | None]:
 
 def _settings(header: dict[str, Any]) -> list[Markup | None]:
     def rows(values: dict[str, Any]) -> list[tuple[str, str]]:
-        return [
-            (key, _clipped(value if isinstance(value, str) else json.dumps(value))) for key, value in values.items()
-        ]
+        return [(key, clipped(value if isinstance(value, str) else json.dumps(value))) for key, value in values.items()]
 
     models = ((role, model["name"], tag("code", model["sha256"])) for role, model in header["models"].items())
     about = {key: header[key] for key in ("release", "machine", "format_version")} | (header.get("scenario") or {})
@@ -202,7 +204,3 @@ def _settings(header: dict[str, Any]) -> list[Markup | None]:
         table(("Model", "File", "SHA-256"), models),
         tag("div", table(("Setting", "Value"), rows(header["settings"])), table(("Run", ""), rows(about)), cls="pair"),
     ]
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}…"

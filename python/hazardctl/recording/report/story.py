@@ -9,8 +9,9 @@ from hazardctl.errors import InputError
 from hazardctl.recording.contents import Event
 from hazardctl.recording.reader import Recording
 from hazardctl.recording.report.markup import clock, spaced
+from hazardctl.recording.report.window import AFTER_S
 
-MAX_DETAILED = 8
+_MAX_DETAILED = 8
 _BEGINS_WITHIN_S = 5.0
 _ASKED_FOR = ("stop", "terminated", "damp_requested")
 _REACTIONS = {row.name: row.reaction.value for row in _core.FAULTS.values()}
@@ -63,7 +64,7 @@ class Story:
         if verdict and verdict.name != "stopped":
             hazard = verdict.details.get("hazard")
             words = spaced(verdict.name).capitalize() + f": {hazard}" * bool(hazard)
-            return verdict.name, words, "good" if verdict.name == "success" else "bad"
+            return verdict.name, f"{words}, at {clock(verdict.t_s)}", "good" if verdict.name == "success" else "bad"
         if grave := [event for event in self.faults if _gravity(event) >= _LATCHES and event.kind != "outcome"]:
             worst = max(grave, key=lambda event: (_gravity(event), event.t_s))
             return worst.name, f"Stopped at {clock(worst.t_s)}: {spaced(worst.name)}", "bad"
@@ -82,10 +83,15 @@ def _gravity(event: Event) -> int:
 def _worth_a_look(faults: list[Event]) -> list[Event]:
     """One of each kind before a second of any, so that a hundred of one do not hide another."""
     seen: Counter[str] = Counter()
-    ranks = []
-    for index, event in reversed(list(enumerate(faults))):
+    ranked = []
+    for event in reversed(faults):
         grave = _gravity(event) >= _LATCHES
-        ranks.append((seen[event.name] // (3 if grave else 1), -_gravity(event), -index))
+        ranked.append(
+            (seen[event.name] // (3 if grave else 1), -_gravity(event), event.kind != "hold", -event.t_s, event)
+        )
         seen[event.name] += 1
-    chosen = sorted(-rank[2] for rank in sorted(ranks)[:MAX_DETAILED])
-    return sorted((faults[index] for index in chosen), key=lambda event: -_gravity(event))
+    chosen: list[Event] = []
+    for *_, event in sorted(ranked, key=lambda rank: rank[:-1]):
+        if len(chosen) < _MAX_DETAILED and all(abs(event.t_s - other.t_s) > AFTER_S for other in chosen):
+            chosen.append(event)  # One that is nearer to another is told of there.
+    return sorted(chosen, key=lambda event: (-_gravity(event), event.t_s))
