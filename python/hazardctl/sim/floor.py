@@ -5,6 +5,7 @@ Painting costs nothing per frame, whereas OpenGL's shadows double the time of a 
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -38,20 +39,27 @@ _OUTLINE_ZOOM = 4
 def load_photo(path: Path) -> Image:
     """Read a floor photograph as RGB, resized so that its longer side covers `PHOTO_SPAN_M`."""
     try:
-        encoded = np.frombuffer(Path(path).read_bytes(), np.uint8)
+        encoded = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read floor texture {path}: {error.strerror}; give an image file") from error
+    if (photo := _decode_photo(encoded)) is None:
+        raise InputError(f"floor texture {path} is damaged or not an image; give a JPEG or PNG file")
+    return photo.copy()
+
+
+@lru_cache(maxsize=1)  # Each episode asks again, and a phone's photo takes a second.
+def _decode_photo(encoded: bytes) -> Image | None:
     # A decoder's complaints would come on top of our own line. Older OpenCV keeps this switch at the top level.
     logging: Any = getattr(cv2.utils, "logging", cv2)
     previous_level = logging.setLogLevel(0)
     try:
-        bgr = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
+        bgr = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:
         bgr = None
     finally:
         logging.setLogLevel(previous_level)
     if bgr is None:
-        raise InputError(f"floor texture {path} is damaged or not an image; give a JPEG or PNG file")
+        return None
     zoom = PHOTO_SPAN_M / TEXEL_M / max(bgr.shape[:2])
     size_px = (max(round(bgr.shape[1] * zoom), 1), max(round(bgr.shape[0] * zoom), 1))
     return np.asarray(cv2.cvtColor(cv2.resize(bgr, size_px, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2RGB), np.uint8)
