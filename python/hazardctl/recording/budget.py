@@ -2,7 +2,8 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -22,12 +23,12 @@ _CUT_OFF = Event.message("end", "cut_off", "The recording was cut off here.", fa
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[bool]:
+def locked(folder: Path, wait: bool = False) -> Iterator[bool]:
     """Whether this process now has the folder to itself. A recorder holds its run's until it ends or dies."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError:
             yield False
         else:
@@ -36,8 +37,10 @@ def locked(folder: Path) -> Iterator[bool]:
         os.close(descriptor)
 
 
-def make_room(folder: Path, budget_bytes: float, own_run: Path | None = None) -> float:
-    """Returns by how much the recordings still exceed the budget. `own_run` is being written by this process."""
+def make_room(
+    folder: Path, budget_bytes: float, own_run: Path | None = None, gives_up: Callable[[], bool] = lambda: False
+) -> float:
+    """Returns by how much what is never evicted exceeds the budget. `own_run` is being written by this process."""
     with locked(folder) as alone:
         if not alone:  # Another recorder is at it.
             return 0
@@ -48,8 +51,8 @@ def make_room(folder: Path, budget_bytes: float, own_run: Path | None = None) ->
             with suppress(InputError, OSError), locked(run) as ended:
                 if excess > 0 and (ended or run == own_run):
                     for freed in _evict(run, ended):
-                        if (excess := excess - freed) <= 0:
-                            break
+                        if (excess := excess - freed) <= 0 or gives_up():
+                            return 0
         return max(excess, 0)
 
 
@@ -74,18 +77,14 @@ def _evict(run: Path, ended: bool) -> Iterator[int]:
             faults_s.append(recording.stretches[-1][1])
             end_ns = recording.began_ns + round(faults_s[-1] * 1e9)
             last_words = Message(topics.CHANNELS[topics.EVENTS], 0, end_ns, _CUT_OFF).record()
-
-        def near_fault(piece: Piece) -> bool:
-            first_s, last_s = recording.t_s(piece.first_ns), recording.t_s(piece.last_ns)
-            return any(first_s - AFTER_FAULT_S <= fault_s <= last_s + BEFORE_FAULT_S for fault_s in faults_s)
-
+        needed = _needed(recording, faults_s)
         for part in (part for part in recording.parts if part.path in paths):
             if trial_file(run).exists() or not _belongs(part, recording):
                 continue
             freed, is_last = part.path.stat().st_size, part is recording.parts[-1]
-            near = {piece for pieces in part.pieces.values() for piece in pieces if near_fault(piece)}
-            if near or (faults_s and is_last):  # The last part says how the run ended.
-                _thin(part, near, last_words * is_last)
+            explains = any(not needed.isdisjoint(pieces) for pieces in part.pieces.values())
+            if explains or (faults_s and is_last):  # The last part says how the run ended.
+                _thin(part, needed, last_words * is_last)
                 freed -= thinned(part.path).stat().st_size
             part.path.unlink()
             with suppress(OSError):  # Unless something is left in it.
@@ -98,11 +97,16 @@ def _belongs(part: Part, recording: Recording) -> bool:
     return all(piece.first_ns == recording.began_ns for piece in part.pieces.get(topics.RUN, ()))
 
 
-def _thin(part: Part, near: set[Piece], last_words: bytes) -> None:
+def _thin(part: Part, needed: set[Piece], last_words: bytes) -> None:
     with replacing(thinned(part.path)) as draft:
         writer = PartWriter(draft, [(part.schemas[topic], part.channels[topic]) for topic in part.pieces])
         try:
-            kept = [(topic, piece) for topic, pieces in part.pieces.items() for piece in _kept(topic, pieces, near)]
+            kept = [
+                (topic, piece)
+                for topic, pieces in part.pieces.items()
+                for piece in pieces
+                if topic in _ALWAYS_KEPT or piece in needed
+            ]
             kept.sort(key=lambda entry: entry[1].offset)
             writer.write((topic, part.records(piece)) for topic, piece in kept)
             writer.write([(topics.EVENTS, last_words)])
@@ -111,15 +115,14 @@ def _thin(part: Part, near: set[Piece], last_words: bytes) -> None:
     sync_folder(part.path.parent)
 
 
-def _kept(topic: str, pieces: list[Piece], near: set[Piece]) -> list[Piece]:
-    if topic in _ALWAYS_KEPT:
-        return pieces
-    if topic not in (topics.MAP, topics.MAP_DETAILS):
-        return [piece for piece in pieces if piece in near]
-    # The map in force may be older than the seconds that are kept: a stale one is a common cause.
-    following_ns = [piece.first_ns for piece in pieces[1:]] + [2**64]
-    return [
-        piece
-        for piece, until_ns in zip(pieces, following_ns, strict=False)
-        if piece in near or any(piece.last_ns <= other.first_ns <= until_ns for other in near)
-    ]
+def _needed(recording: Recording, faults_s: list[float]) -> set[Piece]:
+    """What explains these faults, beside what is always kept."""
+    needed = set()
+    for topic in {topic for part in recording.parts for topic in part.pieces} - {*_ALWAYS_KEPT}:
+        pieces = [piece for part in recording.parts for piece in part.pieces.get(topic, ())]
+        for fault_s in faults_s:
+            first = bisect_left(pieces, fault_s - BEFORE_FAULT_S, key=lambda piece: recording.t_s(piece.last_ns))
+            end = bisect_right(pieces, fault_s + AFTER_FAULT_S, key=lambda piece: recording.t_s(piece.first_ns))
+            # The map that was in force may be far older.
+            needed.update(pieces[max(first - (topic in (topics.MAP, topics.MAP_DETAILS)), 0) : end])
+    return needed

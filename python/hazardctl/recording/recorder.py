@@ -23,6 +23,7 @@ from hazardctl.recording.runs import part_path
 from hazardctl.recording.writer import PartWriter, sync_folder
 
 _WRITE_EVERY_S = 0.4  # Leaves the disk the rest of a second.
+_EVICTS_ON_FOR_S = 2.0  # After the run. The next one does the rest.
 _MAX_PART_BYTES = 100e6
 _MAX_UNWRITTEN_EVENTS = 1000
 _LOST = Event.message("end", "controller_lost", "The control process died.", fault=True)
@@ -43,7 +44,7 @@ class Job:
 
 
 class Recorder:
-    """`trouble` says what keeps data from the disk, and `excess_bytes` by how much the budget cannot be kept."""
+    """`trouble` says what keeps data from the disk, and `budget_trouble` why the budget is not kept."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._rings = job, [_core.RingReader(path) for path in job.rings]
@@ -55,7 +56,8 @@ class Recorder:
         self._parts, self._part_began_s, self._ended = 0, 0.0, False
         self._unwritten, self._told_dropped = Counter[str](), Counter[str]()
         self.trouble: str | None = None
-        self.excess_bytes = 0.0
+        self.budget_trouble: str | None = None
+        self._hurried = threading.Event()
 
     @property
     def dropped(self) -> Counter[str]:
@@ -93,6 +95,8 @@ class Recorder:
         with self._closers:
             self._close_part()
             if self._evictor:
+                self._evictor.join(_EVICTS_ON_FOR_S)
+                self._hurried.set()
                 self._evictor.join()
 
     def _write(self, chunks: list[tuple[str, bytes]]) -> None:
@@ -117,7 +121,7 @@ class Recorder:
             job.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             job.path.mkdir(0o700)
             sync_folder(job.path.parent)
-            self._closers.enter_context(locked(job.path))
+            self._closers.enter_context(locked(job.path, wait=True))
         if not (self._evictor and self._evictor.is_alive()):
             self._evictor = threading.Thread(target=self._evict)
             self._evictor.start()
@@ -132,9 +136,21 @@ class Recorder:
                 writer.close()
 
     def _evict(self) -> None:
-        with suppress(OSError):
-            room_bytes = self._job.budget_bytes - self._part_bytes
-            self.excess_bytes = make_room(self._job.path.parent, room_bytes, self._job.path)
+        """Makes room for the part that has just begun, too."""
+        run, budget_bytes = self._job.path, self._job.budget_bytes
+        try:
+            excess = make_room(run.parent, budget_bytes - self._part_bytes, run, self._hurried.is_set)
+        except OSError as error:
+            self.budget_trouble = (
+                f"nothing can be evicted from {run.parent}: {error.strerror}; remove old runs yourself"
+            )
+            return
+        self.budget_trouble = (
+            f"faults and trials, which are never evicted, fill the {budget_bytes / 1e9:g} GB budget of {run.parent}, "
+            "so of the rest only the last minutes are kept; remove some runs, or raise recordings_budget_gb"
+            if excess
+            else None
+        )
 
 
 def serve() -> None:
@@ -147,7 +163,7 @@ def serve() -> None:
         recorder = Recorder(pickle.load(file))
 
     def tell() -> None:
-        news = {"trouble": recorder.trouble, "dropped": recorder.dropped.total(), "excess_bytes": recorder.excess_bytes}
+        news = {"trouble": recorder.trouble, "dropped": recorder.dropped.total(), "budget": recorder.budget_trouble}
         with suppress(OSError):
             os.write(1, json.dumps(news).encode() + b"\n")
 

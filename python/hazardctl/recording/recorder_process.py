@@ -21,9 +21,12 @@ _SILENT_S, _ENDS_WITHIN_S = 3.0, 5.0
 def check_destination(file: Path) -> None:
     """Refuse, before anything moves, a file that could not be written or that holds something."""
     try:
-        if os.path.lexists(file) and not (file.is_file() and file.stat().st_size == 0):
+        existed = os.path.lexists(file)
+        if existed and not (file.is_file() and file.stat().st_size == 0):
             raise InputError(f"{file} exists, and a recording replaces nothing; remove it, or name another file")
-        tempfile.TemporaryFile(dir=file.absolute().parent).close()
+        file.open("ab").close()
+        if not existed:
+            file.unlink()
     except OSError as error:
         raise InputError(
             f"cannot record to {file}: {error.strerror}; name a file in a folder that you can write"
@@ -35,7 +38,7 @@ class RecorderProcess:
 
     def __init__(self, feed: Feed, policies: list[bytes], path: Path, budget_bytes: float | None) -> None:
         self.path = path.absolute()
-        self._news: dict[str, Any] = {"trouble": None, "dropped": 0, "excess_bytes": 0}
+        self._news: dict[str, Any] = {"trouble": None, "dropped": 0, "budget": None}
         self._heard_s, self._said, self._closed = time.monotonic(), dict[str, object](), False
         descriptors = [ring.descriptor for ring in feed.rings]
         rings, header = [f"/proc/self/fd/{d}" for d in descriptors], feed.header | {"evictable": bool(budget_bytes)}
@@ -76,17 +79,13 @@ class RecorderProcess:
     def take_news(self) -> list[str]:
         """Lines for the terminal, each once."""
         self._listen()
-        lines, trouble, excess_mb = [], self.trouble, self._news["excess_bytes"] / 1e6
+        lines, trouble = [], self.trouble
         if self._changed("trouble", trouble):
             lines.append(f"Warning: {trouble}." if trouble else "The recorder is writing again.")
         if not trouble and self._changed("dropped", self.dropped or None):
             lines.append(f"Warning: the recording lacks {self.dropped} messages so far.")
-        if self._changed("excess", excess_mb > 0 or None) and excess_mb:
-            lines.append(
-                f"Warning: faults and trials, which are never evicted, take {self.path.parent} {excess_mb:.0f} MB past "
-                "its budget, so only the latest minutes of the rest are kept. Remove some runs, "
-                "or raise recordings_budget_gb."
-            )
+        if self._changed("budget", self._news["budget"]) and self._news["budget"]:
+            lines.append(f"Warning: {self._news['budget']}.")
         return lines
 
     def close(self) -> None:

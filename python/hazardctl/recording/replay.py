@@ -16,7 +16,7 @@ from hazardctl.recording.reader import Recording
 from hazardctl.recording.schemas import FAULTS, MODES
 
 _COMMAND = ("target_rad", "kp", "kd")
-_MAP_LINGERS_S = 30.0
+_SLACK_S = 1.0  # A map is recorded just before the loop gets it.
 _MAX_LANE_M = 1e5
 
 
@@ -144,7 +144,8 @@ class _Floors:
     """Numbers are asked for in order. A floor is only built if a tick is to use it, since that is most of the work."""
 
     def __init__(self, recording: Recording, from_s: float) -> None:
-        self._maps = recording.maps(from_s - _MAP_LINGERS_S)
+        earlier_s = (float(rows["t_s"][-1]) for rows in recording.batches(topics.MAP_DETAILS, to_s=from_s - _SLACK_S))
+        self._maps = recording.maps(max(earlier_s, default=-math.inf))
         self._map = next(self._maps, None)
         self._number, self._built = 0, (0, _core.FloorSnapshot())
 
@@ -156,11 +157,12 @@ class _Floors:
 
     def floor(self) -> _core.FloorSnapshot:
         if self._map and self._number != self._built[0]:
-            self._built = self._number, _rebuilt(self._map)
+            self._built = self._number, rebuilt_floor(self._map)
         return self._built[1]
 
 
-def _rebuilt(recorded: Map) -> _core.FloorSnapshot:
+def rebuilt_floor(recorded: Map) -> _core.FloorSnapshot:
+    """As the loop had it."""
     row, grid = recorded.details, _core.FloorGrid(recorded.surface, recorded.ground_m, recorded.top_m)
     lane = [float(row[f"lane_{name}"]) for name in ("centre_y_m", "width_m", "speed_mps")]
     if not all(abs(value) < _MAX_LANE_M for value in lane):

@@ -34,7 +34,7 @@ class PartWriter:
         self.size = 0
         self._channels = {channel.topic: channel.id for _, channel in described}
         self._described = _serialised(*(schema for schema, _ in described), *(channel for _, channel in described))
-        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._compressor = zstandard.ZstdCompressor(level=3)
         self._indices: list[ChunkIndex] = []
         self._counts: Counter[int] = Counter()
 

@@ -81,7 +81,9 @@ class Run:
     def __enter__(self) -> "Run":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if self.feed and isinstance(error, Exception):
+            self.feed.add_event("error", type(error).__name__, f"The run failed: {error}")
         self._closers.close()
 
     def watch_camera(self, choice: "CameraChoice") -> None:
@@ -134,7 +136,9 @@ class Run:
             )
             self._closers.callback(self.board.remove)
             self._closers.callback(self.session.board.with_suffix(".consoles").unlink, missing_ok=True)
-            ring = self._record(self._wish, rules, controller.has_fallback).loop_ring if self._wish else None
+            if self._wish:
+                self._record(self._wish, rules, controller.has_fallback)
+            ring = self.feed.loop_ring if self.feed else None
             self.loop = _core.ControlLoop(controller, self.board, self.hardware and self._wants_realtime(), ring)
             guard = subprocess.Popen(
                 [guard_program(), "watch", self.session.board],
@@ -217,7 +221,7 @@ class Run:
             floor = self.mapper.floor
             self.loop.set_floor(floor, self.feed.add_map(floor, self.telemetry.odometry_epoch) if self.feed else 0)
         if self.feed:
-            self._record_camera(self.feed, self.mapper, percept)
+            self._record_camera(self.feed, self.mapper)
         return percept
 
     def settle(self) -> None:
@@ -236,16 +240,15 @@ class Run:
             fitting_machines=[*fitting_machines(self.policy, not self.hardware)],
         )
 
-    def _record(self, wish: Wish, rules: RunRules, has_fallback: bool) -> Feed:
+    def _record(self, wish: Wish, rules: RunRules, has_fallback: bool) -> None:
         described = describe_run(wish, self.settings, self.policy, has_fallback, rules, self.link.is_simulation)
         feed, self.recorder = self._closers.enter_context(recording(wish, self.settings, *described, self.session.feed))
         self.feed = feed
-        if self.guidance:
+        if feed and self.guidance:
             self.guidance.on_event = feed.add_event
             self.guidance.on_image = lambda image: feed.add_navigation_image(image.jpeg)
             if self.guidance.journey:  # Given on the command line.
                 feed.add_event("instruction", "given", self.guidance.journey.instruction)
-        return feed
 
     def _hear_recorder(self) -> None:
         if self._wish and self.recorder and time.monotonic() - self._recorder_heard_s > _HEAR_RECORDER_EVERY_S:
@@ -253,12 +256,12 @@ class Run:
             for line in self.recorder.take_news():
                 self._wish.say(line)
 
-    def _record_camera(self, feed: Feed, mapper: "Mapper", percept: NDArray[Any] | None) -> None:
+    def _record_camera(self, feed: Feed, mapper: "Mapper") -> None:
         if (camera := mapper.camera) and camera is not self._recorded_camera:
             self._recorded_camera, mount = camera, camera.placement.mount
             place = {"parent_link": mount.parent_link, "parent_from_camera": mount.parent_from_camera.tolist()}
             feed.add_event("camera", "opened", f"{camera.optics.model}, placed by {camera.placement.origin}.", **place)
-        if (seen := getattr(mapper, "seen", percept)) is not None:
+        if (seen := mapper.seen) is not None:
             feed.add_view(seen["rgb"], seen["hazard_in_colour"], bool(seen["judged"]))
 
     def _wants_realtime(self) -> bool:

@@ -71,26 +71,28 @@ def describe_run(
 @contextmanager
 def recording(
     wish: Wish, settings: Settings, header: dict[str, Any], policies: list[bytes], link: Path
-) -> Iterator[tuple[Feed, RecorderProcess | None]]:
-    """The feed is there for viewers even if the budget is 0. A recorder that cannot start only earns a warning."""
-    feed, recorder = Feed(header, (os.environ.get(KEY_VARIABLE, "").strip(),)), None
+) -> Iterator[tuple[Feed | None, RecorderProcess | None]]:
+    """The feed is there for viewers even if the budget is 0. Whatever cannot start only earns a warning."""
+    feed, recorder = None, None
     budget_bytes = None if wish.file else settings.recordings_budget_gb * 1e9
     with ExitStack() as stack:
         try:
+            feed = Feed(header, (os.environ.get(KEY_VARIABLE, "").strip(),))
             stack.enter_context(feed.offered(link))
             if budget_bytes != 0:
                 path = wish.file or new_run(settings.recordings_folder, wish.command, feed.header["began_ns"])
                 recorder = RecorderProcess(feed, policies, path, budget_bytes)
-        except OSError as error:
-            wish.say(f"Warning: the recorder cannot start ({error.strerror}), so this run is not recorded.")
-        try:
-            yield feed, recorder
-        finally:
-            feed.add_event("end", "closed", "The run ended.")
-            if recorder:
-                recorder.close()
-                for line in recorder.take_news():
-                    wish.say(line)
+                stack.callback(_finish, recorder, wish.say)
+            stack.callback(feed.add_event, "end", "closed", "The run ended.")
+        except (OSError, RuntimeError) as error:
+            wish.say(f"Warning: this run is not recorded, since the recorder cannot start: {error}.")
+        yield feed, recorder
+
+
+def _finish(recorder: RecorderProcess, say: Callable[[str], None]) -> None:
+    recorder.close()
+    for line in recorder.take_news():
+        say(line)
 
 
 def release() -> str:
