@@ -64,6 +64,7 @@ struct TappedWalk {
       tick = tick_of(row_of(tick));  // Rounded, as by the wire.
       tick.inputs.floor = floor_at(i).view(rig.controller.operator_watch().goal());
       tick.take_outcome(rig.controller, rig.controller.tick(tick.inputs));
+      if (rig.controller.balancing()) inputs.state.q_rad += 0.01 * (tick.command.q_rad - inputs.state.q_rad);
       tap.add(tick, rig.controller, i, false);
     }
     auto records = reader_of(*ring).read();
