@@ -12,14 +12,21 @@ from websockets.sync.client import connect
 
 from hazardctl import _core
 from hazardctl.benchmark.rig import Rig
+from hazardctl.recording.reader import Recording
+from hazardctl.recording.report.page import build_report
 
 
 def links(rig):
     return re.findall(r"Live page: (\S+)\n", rig.log())
 
 
+def is_closed(run):
+    with Recording(run) as recording:
+        return not recording.cut_off
+
+
 def use_page(rig, url, headline, then=None):
-    """As its script does, while the robot's time passes. Returns the panel once it has this headline and a status."""
+    """As its script does, while the robot's time passes. Returns the rows once it has this headline."""
 
     def ask():
         with connect(url.replace("http", "ws", 1) + "panel", origin=url.rsplit("/", 2)[0], proxy=None) as socket:
@@ -27,7 +34,7 @@ def use_page(rig, url, headline, then=None):
                 socket.send("next")
                 panel = json.loads(socket.recv(20))
                 rows = {label: text for label, text, _ in panel["rows"]}
-                if panel["headline"] == headline and "Blind" in rows:
+                if headline in panel["headline"]:
                     return socket.send(then) if then else rows
                 if finished.wait(0.1):
                     return None
@@ -42,7 +49,7 @@ def use_page(rig, url, headline, then=None):
     return answer.result()
 
 
-def test_the_robot_outlives_a_page_that_freezes_and_dies_and_another_page_settles_it():
+def test_the_robot_outlives_its_page_another_page_settles_it_and_a_killed_run_reports():
     with Rig() as rig:
         rig.start("--blind", "--view")
         rig.hurries = True
@@ -64,3 +71,11 @@ def test_the_robot_outlives_a_page_that_freezes_and_dies_and_another_page_settle
         use_page(rig, links(rig)[1], "Balancing", then="stop")
         rig.until(lambda: rig.board.mode == _core.Mode.SETTLING)
         assert rig.board.hold == _core.Fault.STOP and not rig.damped
+
+        rig.process.kill()
+        assert use_page(rig, links(rig)[1], "controller lost")["Guard"] == "running"
+        (run,) = rig.folder.glob("**/*Z-start")
+        rig.until(lambda: rig.robot.steps % 100 == 0 and is_closed(run))
+        with Recording(run) as recording:
+            _, summary = build_report(recording)
+        assert (summary["outcome"], summary["faults"]["stop"]) == ("controller_lost", 1)

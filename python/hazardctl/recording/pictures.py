@@ -24,18 +24,26 @@ HEIGHTS = {"higher": (150, 110, 60), "lower": (70, 150, 170), "over 10 cm": (140
 STEPS = {"this step": (20, 150, 70), "next step": (40, 110, 220), "taken": (130, 134, 140)}
 
 TALL_M = 0.1
-_BY_VALUE = np.array([SURFACES[_core.Surface(value).name.lower()] for value in range(len(SURFACES))], np.uint8)
+_CORNERS_M = np.array([(1, 1), (1, -1), (-1, -1), (-1, 1)]) * _core.SOLE_HALF_SIZE_M
+_TINTS = 100
+_TINT = np.linspace(-1, 1, 2 * _TINTS + 1)[:, None]
+# Each surface by its value, then what is tall, then safe ground from a metre down to a metre up.
+_PALETTE = np.array(
+    [
+        *(SURFACES[_core.Surface(value).name.lower()] for value in range(len(SURFACES))),
+        HEIGHTS["over 10 cm"],
+        *((1 - abs(_TINT)) * SURFACES["safe"] + abs(_TINT) * np.where(_TINT > 0, HEIGHTS["higher"], HEIGHTS["lower"])),
+    ]
+).astype(np.uint8)
 
 
 def colour_cells(surface: Image, ground_m: NDArray[Any], top_m: NDArray[Any]) -> Image:
     """One RGB pixel a cell."""
-    cells, safe = _BY_VALUE[surface], surface == int(_core.Surface.SAFE)
-    height_m = ground_m[safe][:, None]
     # The root lets one scale show both a bump of a centimetre and a flight of stairs.
-    tint = np.sqrt(np.minimum(abs(height_m), 1.0))
-    cells[safe] = (1 - tint) * cells[safe] + tint * np.where(height_m > 0, HEIGHTS["higher"], HEIGHTS["lower"])
-    cells[(surface == int(_core.Surface.HAZARD)) & (top_m - ground_m > TALL_M)] = HEIGHTS["over 10 cm"]
-    return cells
+    tint = np.copysign(np.sqrt(np.fmin(abs(ground_m), 1)), ground_m)
+    colours = np.where(surface == int(_core.Surface.SAFE), len(SURFACES) + 1.5 + _TINTS * (1 + tint), surface)
+    colours[(surface == int(_core.Surface.HAZARD)) & (top_m - ground_m > TALL_M)] = len(SURFACES)
+    return _PALETTE.take(colours.astype(np.intp), axis=0)
 
 
 def outline_hazards(rgb: Image, hazard: NDArray[np.bool_], size_px: tuple[int, int]) -> Image:
@@ -60,6 +68,5 @@ def data_url(kind: str, content: bytes) -> str:
 
 def sole_corners_m(position_m: ArrayLike, yaw_rad: float) -> NDArray[np.float64]:
     """Its four corners, in the frame that the position is in."""
-    sole = _core.Pose2(position_m, yaw_rad)
-    corners_m = np.array([(1, 1), (1, -1), (-1, -1), (-1, 1)]) * _core.SOLE_HALF_SIZE_M
-    return np.array([sole.to_parent(corner_m) for corner_m in corners_m])
+    cos, sin = np.cos(yaw_rad), np.sin(yaw_rad)
+    return _CORNERS_M @ ((cos, sin), (-sin, cos)) + np.asarray(position_m, float)

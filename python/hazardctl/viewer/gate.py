@@ -27,7 +27,8 @@ _SCENE_POLICY = (
     "script-src 'unsafe-inline' 'wasm-unsafe-eval' blob:; style-src 'unsafe-inline'; img-src data: blob:; "
     "font-src data:; frame-ancestors 'self'"
 )
-_WITHOUT_VISERS_PANEL = b"<style>[data-floating-window]{display:none!important}</style>"
+# All but the picture, and its word that WebGL is missing.
+_WITHOUT_VISERS_PANEL = b"<style>#root{visibility:hidden}#root canvas,#root [role=alert]{visibility:visible}</style>"
 
 
 class _UnsharedServer(viser.ViserServer):
@@ -67,8 +68,8 @@ class Gate:
         self._guarding = True
         log = logging.getLogger(__name__)
         log.addFilter(lambda record: "handshake" not in record.msg)  # Browsers open connections that they never use.
-        ours = {"process_request": self._answer, "max_size": _MAX_MESSAGE_BYTES, "logger": log, "close_timeout": 0.5}
-        return serve(route, host, port, **options | ours)
+        options.update(process_request=self._answer, max_size=_MAX_MESSAGE_BYTES, logger=log, close_timeout=0.5)
+        return serve(route, host, port, **options)
 
     def _name(self, request: Request) -> str | None:
         """What is asked for, if the secret is right."""

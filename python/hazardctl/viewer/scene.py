@@ -12,14 +12,14 @@ from viser.transforms import SO3
 from hazardctl import _core
 from hazardctl.recording.contents import Map
 from hazardctl.recording.pictures import STEPS, TALL_M, colour_cells, sole_corners_m
-from hazardctl.recording.steps import landings, stance_soles
+from hazardctl.recording.steps import cell_at, landings, stance_soles
 
 _BODY = (150, 164, 188)
 _BONE_RADIUS_M = 0.03
 _STEPS_SHOWN = 12
-_RAISED_M = 0.03  # What stands higher than this above the feet is drawn at its height, and the rest as a picture.
+_RAISED_M = 0.04  # What stands higher than this above the feet is drawn at its height, and the rest as a picture.
 _MAP_EVERY_S = 0.25
-_FOLLOW = 0.15  # Of the way to the robot, each update: the view keeps up with the walk and not with its sway.
+_FOLLOW_S = 0.6  # The view keeps up with the walk, and not with its sway.
 
 
 class Scene:
@@ -45,7 +45,8 @@ class Scene:
             for name, rgb in STEPS.items()
         }
         self._taken: deque[NDArray[Any]] = deque(maxlen=_STEPS_SHOWN)
-        self._steps, self._mapped_s, self._level_m = 0, -np.inf, 0.0
+        self._steps, self._level_m, self._stance_m = 0, 0.0, np.zeros(3)
+        self._shown_s = self._mapped_s = -np.inf
         self.forget()
 
     def forget(self) -> None:
@@ -73,15 +74,17 @@ class Scene:
     def _show_walk(self, estimates: NDArray[Any]) -> None:
         now = estimates[-1]
         self._level_m = float(min(now["left_sole"][2], now["right_sole"][2]))
+        self._stance_m = stance_soles(estimates[-1:])[0, :3]
         centred_m = -np.array([*now["pelvis_m"][:2], self._level_m])
         if now["odometry_epoch"] != self._epoch:
             self.forget()
             self._epoch, self._steps, self._world.position = now["odometry_epoch"], now["steps_taken"], centred_m
-        self._world.position = self._world.position + _FOLLOW * (centred_m - self._world.position)
+        lag = np.exp(-abs(now["t_s"] - self._shown_s) / _FOLLOW_S)
+        self._shown_s, self._world.position = now["t_s"], centred_m + lag * (self._world.position - centred_m)
         self._robot.position, self._robot.wxyz = now["pelvis_m"], now["pelvis_wxyz"]
         for name, field in (("this step", "target"), ("next step", "next_target")):
             sole, (x_m, y_m, z_m, yaw_rad) = self._soles[name], now[field]
-            sole.position = (x_m, y_m, max(z_m, self._level_m) + 0.002)
+            sole.position = (x_m, y_m, max(z_m, self._level_m) + 0.015)
             sole.wxyz, sole.visible = SO3.from_z_radians(yaw_rad).wxyz, bool(now["stepping"])
         if len(landed := landings(estimates[estimates["odometry_epoch"] == self._epoch], self._steps)):
             self._taken.extend(stance_soles(landed))
@@ -94,17 +97,20 @@ class Scene:
         if abs(floor.t_s - self._mapped_s) < _MAP_EVERY_S or not floor.surface.size:
             return
         self._mapped_s, self._floor.visible = floor.t_s, True
-        colours, size_m = colour_cells(floor.surface, floor.ground_m, floor.top_m), np.array(floor.surface.shape)
-        size_m, turn = size_m * floor.cell_m, SO3.from_z_radians(floor.yaw_rad)
-        corner_m = np.array([*floor.origin_m, 0])
+        colours, turn = colour_cells(floor.surface, floor.ground_m, floor.top_m), SO3.from_z_radians(floor.yaw_rad)
+        size_m, corner_m = np.array(floor.surface.shape) * floor.cell_m, np.array([*floor.origin_m, 0])
         centre_m = corner_m + turn @ np.array([*(size_m - floor.cell_m) / 2, self._level_m - 0.005])
         self._scene.add_image(
             "/world/floor/picture", colours.swapaxes(0, 1), *size_m, format="png", wxyz=turn.wxyz, position=centre_m
         )
-        hazard, unseen = floor.surface == int(_core.Surface.HAZARD), (_core.Surface.UNSEEN, _core.Surface.DROP)
-        height_m = np.where(hazard & (floor.top_m - floor.ground_m > TALL_M), floor.top_m, floor.ground_m)
-        raised = (height_m > self._level_m + _RAISED_M) & ~np.isin(floor.surface, [*map(int, unseen)])
-        points_m = np.column_stack([np.argwhere(raised) * floor.cell_m, height_m[raised]])
+        ground = np.isin(floor.surface, [int(_core.Surface.SAFE), int(_core.Surface.DOUBTFUL)])
+        tall = (floor.surface == int(_core.Surface.HAZARD)) & (floor.top_m - floor.ground_m > TALL_M)
+        height_m = np.where(tall, floor.top_m, floor.ground_m)
+        # The map's heights and the feet's differ by the odometry's drift, and the feet would sink out of sight.
+        if (under := cell_at(floor, self._stance_m[:2])) and ground[under]:
+            height_m += self._stance_m[2] - floor.ground_m[under]
+        raised = (ground | (floor.surface == int(_core.Surface.HAZARD))) & (height_m > self._level_m + _RAISED_M)
+        points_m = np.column_stack([np.argwhere(raised) * floor.cell_m, height_m[raised] - floor.cell_m / 2])
         self._scene.add_point_cloud(
             "/world/floor/raised", points_m, colours[raised], point_size=floor.cell_m, wxyz=turn.wxyz, position=corner_m
         )
@@ -117,7 +123,7 @@ def _sole_mesh(soles: list[NDArray[Any]]) -> tuple[NDArray[np.float32], NDArray[
     return np.array(corners_m, np.float32), faces.reshape(-1, 3).astype(np.uint32)
 
 
-def _link_meshes() -> dict[int, trimesh.Trimesh]:
+def _link_meshes() -> dict[int, Any]:
     """The collision shapes, and a bone to the head and to each child, to close the gaps between them."""
     shapes = defaultdict(list)
     for capsule in _core.CAPSULES:

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 
-from hazardctl import _core
 from hazardctl.errors import HazardctlError
 from hazardctl.recording.contents import Event, Picture
 from hazardctl.recording.live import Follower
 from hazardctl.recording.pictures import HEIGHTS, STEPS, SURFACES, camera_url
+from hazardctl.recording.steps import balancing
 from hazardctl.runtime.client import Client, open_board
 from hazardctl.runtime.sessions import Session
 from hazardctl.viewer.gate import Gate
@@ -106,7 +106,7 @@ class _Followed:
         ticks = news.ticks if self._ticks is None else np.concatenate([self._ticks, news.ticks])
         if len(news.ticks):
             self._ticked_s, ticks = now_s, ticks[ticks["t_s"] > ticks["t_s"][-1] - _HEALTH_OVER_S]
-            scene.show(ticks[-1], news.estimates[news.estimates["mode"] >= int(_core.Mode.BALANCING)], news.map)
+            scene.show(ticks[-1], balancing(self._follower.header, news.estimates), news.map)
         self._ticks = ticks if now_s - self._ticked_s < _SILENT_AFTER_S else ticks[:0]
         self._image = news.image or self._image
         if self._image and news.hazard and news.hazard.t_s == self._image.t_s:  # The mask may come a poll later.

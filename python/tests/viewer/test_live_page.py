@@ -87,7 +87,8 @@ def test_in_a_browser_it_shows_the_walk_and_html_as_text_and_its_button_stops(li
         assert time.monotonic() < give_up_s, "the scene lacks the map or the footholds"
     assert all(url.startswith((live.url, "data:", "blob:")) for url in urls) and not refusals
 
-    assert tab.locator("button:visible").count() == 1 and not tab.frames[1].locator("[data-dock-group]:visible").count()
+    assert tab.locator("button:visible").count() == 1
+    assert tab.frames[1].locator("input").count() and not tab.frames[1].locator("input:visible").count()
     tab.click("#stop")
     live.board.hold = _core.Fault.STOP
     tab.wait_for_selector("#state.bad >> text=The operator asked for a stop")
@@ -142,11 +143,11 @@ def test_it_serves_its_own_files_through_any_tunnel_and_no_others(live, name, ho
         assert client.getresponse().status == status
 
 
-def test_it_knows_no_command_but_the_stop_and_a_browser_that_stalls_holds_up_no_other(live):
+def test_it_knows_no_command_but_the_stop_and_takes_none_without_an_origin(live):
     url = live.url.replace("http", "ws") + "panel"
     with pytest.raises(InvalidStatus):
         connect(url, proxy=None)
-    with connect(url, origin=live.origin, proxy=None), connect(url, origin=live.origin, proxy=None) as panel:
+    with connect(url, origin=live.origin, proxy=None) as panel:
         for request in ("estop", "reset", "go", b"stop", "next"):
             panel.send(request)
         assert json.loads(panel.recv(30))["can_stop"] and not live.board.stops

@@ -106,7 +106,7 @@ def test_a_thousand_stands_neither_hide_the_one_fall_nor_swell_the_page(hazardct
     events = [(t_s, "hold", "map_stale", "x" * 100, True) for t_s in np.linspace(4, 20, 1000)]
     events += [(0.2, "hold", "intruder", "", True), (1.5, "hold", "falling", "", True)]
     summary, page = report(hazardctl, synthetic.write_run("many.mcap", 2, events))
-    assert [fault["name"] for fault in summary["in_detail"]] == ["falling", "intruder", *["map_stale"] * 6]
+    assert [fault["name"] for fault in summary["in_detail"]] == ["falling", "intruder", *["map_stale"] * 8]
     assert summary["faults"]["map_stale"] == 1000 and "more are not shown" in page and len(page) < 2e6
 
 

@@ -12,7 +12,7 @@ from hazardctl.recording.contents import Map
 from hazardctl.recording.pictures import sole_corners_m
 from hazardctl.recording.report.markup import clipped, spaced
 from hazardctl.recording.report.window import Window
-from hazardctl.recording.steps import stance_soles
+from hazardctl.recording.steps import cell_at, stance_soles
 
 # Beyond these, a figure is not that of an ordinary walk.
 _TILT_DEG, _LANDING_M, _SIDEWAYS_MPS = 15.0, 0.1, 0.6
@@ -39,9 +39,7 @@ def find(window: Window) -> list[Finding]:
     return sorted([*_of_ticks(window), *_of_steps(window), *_of_estimates(window), *told])
 
 
-def _last_bout(
-    window: Window, rows: NDArray[Any], beyond: NDArray[Any], words: Callable[[int], str]
-) -> Iterator[Finding]:
+def _last_bout(window: Window, rows: NDArray[Any], beyond: Any, words: Callable[[int], str]) -> Iterator[Finding]:
     """Where the last bout before the fault began. The robot came through any earlier ones, so they are only counted."""
     found = np.flatnonzero(beyond & (rows["t_s"] <= window.t_s))
     if len(starts := found[np.diff(rows["t_s"][found], prepend=-np.inf) > _BOUTS_APART_S]):
@@ -107,10 +105,8 @@ def _of_estimates(window: Window) -> Iterator[Finding]:
 
 def _unsafe_under(floor: Map, sole: NDArray[Any]) -> str | None:
     """A sole may overhang an edge, but no part of it may touch a hazard."""
-    grid = _core.Pose2(floor.origin_m, floor.yaw_rad)
-    points_m = [sole[:2], *sole_corners_m(sole[:2], sole[3])]
-    cells = np.round([grid.to_local(point_m) / floor.cell_m for point_m in points_m])
-    if not ((cells >= 0) & (cells < floor.surface.shape)).all():
+    cells = [cell_at(floor, point_m) for point_m in (sole[:2], *sole_corners_m(sole[:2], sole[3]))]
+    if None in cells:
         return None
-    under = [_core.Surface(value) for value in floor.surface[tuple(cells.astype(int).T)]]
+    under = [_core.Surface(floor.surface[cell]) for cell in cells]
     return _UNSAFE.get(_core.Surface.HAZARD if _core.Surface.HAZARD in under else under[0])

@@ -14,7 +14,7 @@ from hazardctl.recording.report.charts import polyline, round_step
 from hazardctl.recording.report.markup import Markup, legend, tag
 
 _MAX_SIDE_PX, _FINEST_M = 1000, 0.0125
-_MAX_SOLES, _MAX_PATH_POINTS, _MAX_PINS = 3000, 2000, 100
+_MAX_SOLES, _MAX_PATH_POINTS, _MAX_PINS = 10_000, 4000, 100
 _LANDED, _PLANNED = (30, 41, 59), STEPS["this step"]
 
 
@@ -38,7 +38,7 @@ def draw_floor(
     The picture is `aspect` times as wide as it is high, or a little more.
     """
     low_m, high_m = np.nanmin(path_m, axis=0), np.nanmax(path_m, axis=0)
-    size_m = high_m - low_m + 2 * margin_m
+    size_m = high_m - low_m + 2 * max(margin_m, 0.2 * (high_m - low_m)[1])  # Room for the pins.
     size_m = np.maximum(size_m, (aspect * size_m[1], size_m[0] / aspect / 1.2))
     corner_m = (low_m + high_m - size_m) / 2
     picture = data_url("png", encode_png(_stitch(maps, corner_m, size_m)))
@@ -77,7 +77,8 @@ def _pin(label: str, text: str, place_m: NDArray[Any], em_m: float) -> Markup:
 
 def _outlines(soles: NDArray[Any]) -> str:
     known = soles[np.isfinite(soles).all(axis=1)]
-    return "".join(polyline(sole_corners_m(sole[:2], sole[3]), 3) + "z" for sole in known)
+    corners_m = (sole_corners_m((x_m, y_m), yaw_rad) for x_m, y_m, _, yaw_rad in known.tolist())
+    return "".join(("M" + "{:.3f} {:.3f} " * 4 + "z").format(*sole_m.flat) for sole_m in corners_m)
 
 
 def _stitch(maps: Iterable[Map], corner_m: NDArray[Any], size_m: NDArray[Any]) -> Image:

@@ -122,7 +122,7 @@ def _faults(story: Story, articles: list[Markup]) -> list[Markup | None]:
     last_s = {event.name: event.t_s for event in story.faults}
     counts = Counter(event.name for event in story.faults).most_common()
     rows = ((spaced(name), count, clock(last_s[name])) for name, count in counts)
-    rest = f"{left_out:,} more are not shown in detail. hazardctl report RUN --at M:SS shows any of them."
+    rest = f"{left_out:,} more are not shown in detail. To see one, report again with its time as --at."
     return [table(("Fault", "Times", "Last at"), rows, "counts"), tag("p", rest, cls="quiet"), *articles]
 
 

@@ -11,7 +11,7 @@ from hazardctl.recording.reader import Recording
 from hazardctl.recording.report.markup import clock, spaced
 from hazardctl.recording.report.window import AFTER_S
 
-_MAX_DETAILED = 8
+_MAX_DETAILED = 10
 _BEGINS_WITHIN_S = 5.0
 _ASKED_FOR = ("stop", "terminated", "damp_requested")
 _REACTIONS = {row.name: row.reaction.value for row in _core.FAULTS.values()}
@@ -72,7 +72,9 @@ class Story:
             return "stopped", f"Stopped at {clock(verdict.t_s)}", "warn"
         if self._recording.cut_off:
             return "cut_off", f"Cut off at {clock(self.end_s)}", "warn"
-        return "ended", "Ended by its operator", "warn" if any(map(_gravity, self.faults)) else "good"
+        if any(map(_gravity, self.faults)):
+            return "ended", f"Ended at {clock(self.end_s)}, with no grave fault", "warn"
+        return "ended", f"Ended at {clock(self.end_s)}", "good"
 
 
 def _gravity(event: Event) -> int:

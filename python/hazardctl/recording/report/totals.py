@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hazardctl.recording import topics
 from hazardctl.recording.reader import Recording
 from hazardctl.recording.report.charts import Durations, Peaks
-from hazardctl.recording.steps import landings, stance_soles
+from hazardctl.recording.steps import balancing, landings, stance_soles
 
 _SPANS = 500
 _PATH_EVERY_S = 0.5
@@ -93,17 +93,11 @@ class Walk:
         self.to_s, self._steps = float(t_s[-1]), int(estimates["steps_taken"][-1])
 
 
-def balancing(recording: Recording, estimates: NDArray[Any]) -> NDArray[Any]:
-    """Only these rows mean anything."""
-    sound = np.isfinite(estimates["pelvis_m"]).all(axis=1)
-    return estimates[sound & (estimates["mode"] >= recording.header["modes"].index("balancing"))]
-
-
 def find_walks(recording: Recording) -> list[Walk]:
     """In order."""
     walks: dict[int, Walk] = {}
     for batch in recording.batches(topics.ESTIMATE):
-        estimates = balancing(recording, batch)
+        estimates = balancing(recording.header, batch)
         for rows in np.split(estimates, np.flatnonzero(np.diff(estimates["odometry_epoch"])) + 1):
             if len(rows):
                 epoch = int(rows["odometry_epoch"][0])

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from hazardctl.recording import topics
 from hazardctl.recording.reader import Recording
-from hazardctl.recording.report.totals import balancing
-from hazardctl.recording.steps import landings
+from hazardctl.recording.steps import balancing, landings
 
 BEFORE_S, AFTER_S = 6.0, 1.0
 
@@ -22,7 +21,7 @@ class Window:
         self.follows_plan = recording.header["policy_kind"] == "footstep"
         self.events = [event for event in recording.events if self.from_s <= event.t_s <= to_s]
         self.ticks = recording.array(topics.TICK, self.from_s, to_s)
-        rows = balancing(recording, recording.array(topics.ESTIMATE, self.from_s, to_s))
+        rows = balancing(recording.header, recording.array(topics.ESTIMATE, self.from_s, to_s))
         earlier = rows["odometry_epoch"][rows["t_s"] <= t_s]
         epoch = int(earlier[-1]) if len(earlier) else -1
         self.estimates = rows[rows["odometry_epoch"].astype(int) == epoch]
