@@ -39,6 +39,9 @@ find_path(EIGEN_INCLUDE_DIR Eigen/Core HINTS "${wheel_includes}" PATH_SUFFIXES e
 
 file(GLOB core_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/cpp/((bindings|tests)/[^/]+|guard/main.cpp)$")
+if(HAZARDCTL_SANITIZE AND NOT HAZARDCTL_PYTHON)  # No test of the core runs these, so a sanitizer would find nothing.
+  list(FILTER core_sources EXCLUDE REGEX "/cpp/(training|probe)/")
+endif()
 if(HAZARDCTL_COVERAGE)
   # A header is counted only if every file that calls it is, so some tests are here too.
   file(GLOB counted_sources CONFIGURE_DEPENDS cpp/safety/*.cpp cpp/control/*.cpp cpp/tests/control_loop_test.cpp

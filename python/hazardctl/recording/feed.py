@@ -65,12 +65,9 @@ class Feed:
         row = np.zeros((), self._details)
         row["number"], row["odometry_epoch"], row["robot_time_s"] = number, odometry_epoch, floor.time_s
         row["origin_m"], row["yaw_rad"] = frame.to_parent((0, 0)), frame.yaw_rad
-        row["intruder_s"], row["steered"] = math.nan if floor.intruder_s is None else floor.intruder_s, lane.steered
-        row["lane_centre_y_m"], row["lane_width_m"], row["lane_speed_mps"] = (
-            lane.centre_y_m,
-            lane.width_m,
-            lane.speed_mps,
-        )
+        row["intruder_s"], row["steered"] = floor.intruder_s, lane.steered  # NumPy makes NaN of None.
+        for name in schemas.LANE:
+            row[f"lane_{name}"] = getattr(lane, name)
         if 0 < len(floor.sight) == self.header["sight_size"]:
             row["has_sight"], row["sight"] = True, floor.sight
         self._bulk.push(topics.CHANNELS[topics.MAP_DETAILS], now_ns, row.tobytes())

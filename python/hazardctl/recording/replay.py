@@ -164,16 +164,21 @@ class _Floors:
 def rebuilt_floor(recorded: Map) -> _core.FloorSnapshot:
     """As the loop had it."""
     row, grid = recorded.details, _core.FloorGrid(recorded.surface, recorded.ground_m, recorded.top_m)
-    lane = [float(row[f"lane_{name}"]) for name in ("centre_y_m", "width_m", "speed_mps")]
-    if not all(abs(value) < _MAX_LANE_M for value in lane):
+    fields = row.dtype.names or ()
+
+    def optional(name: str) -> float | None:
+        return float(row[name]) if name in fields and not math.isnan(row[name]) else None
+
+    lane = [optional(f"lane_{name}") for name in schemas.LANE]
+    if not all(abs(value or 0) < _MAX_LANE_M for value in lane):
         raise ValueError("a map's lane is impossible")
     floor = _core.FloorSnapshot()
     if recorded.surface.size:
         floor = _core.FloorSnapshot(grid, _core.Pose2((0, 0), 0), _core.Goal.stand(), 0)
         floor.look_along(_core.Lane(bool(row["steered"]), *lane))
     floor.grid_in_odom, floor.time_s = _core.Pose2(recorded.origin_m, recorded.yaw_rad), row["robot_time_s"]
-    floor.intruder_s = None if math.isnan(row["intruder_s"]) else row["intruder_s"]
-    if "sight" in (row.dtype.names or ()) and row["has_sight"]:
+    floor.intruder_s = optional("intruder_s")
+    if "sight" in fields and row["has_sight"]:
         floor.sight = np.array(row["sight"], ndmin=1)
     return floor
 

@@ -13,6 +13,7 @@ TICK, ESTIMATE = ros1.record_from(_core.tick_fields()), ros1.record_from(_core.e
 
 FAULTS = [name.lower() for name in _core.Fault.__members__]
 MODES = [name.lower() for name in _core.Mode.__members__]
+LANE = ("centre_y_m", "width_m", "speed_mps", "end_x_m")
 
 _FOXGLOVE = {
     topics.MAP: "Grid",
@@ -54,12 +55,12 @@ def legend() -> dict[str, Any]:
 
 
 def map_details(sight_size: int) -> np.dtype[Any]:
-    """All of a floor but its grid. A lane of no width has no look-ahead, and `intruder_s` is NaN without one."""
+    """All of a floor but its grid. A lane of no width has no look-ahead, and NaN stands for none."""
     return ros1.record_from(
         [
             *(("number", "u4", 1), ("odometry_epoch", "u4", 1), ("robot_time_s", "f8", 1)),
             *(("origin_m", "f8", 2), ("yaw_rad", "f8", 1), ("intruder_s", "f8", 1), ("steered", "?", 1)),
-            *(("lane_centre_y_m", "f8", 1), ("lane_width_m", "f8", 1), ("lane_speed_mps", "f8", 1)),
+            *((f"lane_{name}", "f8", 1) for name in LANE),
             *((("has_sight", "?", 1), ("sight", "f4", sight_size)) if sight_size else ()),
         ]
     )

@@ -52,7 +52,7 @@ def a_floor():
     surface = np.where(random.random((80, 60)) < 0.01, 2, 1).astype(np.uint8)
     grid = _core.FloorGrid(surface, *random.random((2, 80, 60), np.float32) * 0.01)
     floor = _core.FloorSnapshot(
-        grid, _core.Pose2((-1, -0.7), 0.1), _core.Goal.follow(_core.Route((0, 0), (3, 0), 1, 0.4)), 7
+        grid, _core.Pose2((-1, -0.7), 0.1), _core.Goal.follow(_core.Route((0, 0), (3, 0), 1, 0.4)).as_piloted(), 7
     )
     floor.intruder_s, floor.sight = 6.5, [1, 2, 3]
     return floor
@@ -75,7 +75,9 @@ def test_a_floor_comes_back_exactly_from_the_file_and_from_the_live_feed(feed, t
     assert rebuilt_floor(empty).sight.size == 0 and rebuilt_floor(empty).intruder_s is None
     for again in map(rebuilt_floor, (stored, news.map)):
         assert (again.time_s, again.intruder_s, again.sight.tolist()) == (7, 6.5, [1, 2, 3])
-        assert (again.lane.centre_y_m, again.lane.speed_mps) == (floor.lane.centre_y_m, 0.4)
+        members = [name for name in dir(floor.lane) if not name.startswith("_")]
+        assert [getattr(again.lane, name) for name in members] == [getattr(floor.lane, name) for name in members]
+        assert again.lane.end_x_m > 3
         assert np.array_equal(again.grid.ground_m, floor.grid.ground_m)
         assert again.sole_clearance_m((0.2, 0.1), (1, 0)) == floor.sole_clearance_m((0.2, 0.1), (1, 0))
 
