@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "gait/floor_snapshot.hpp"
+#include "mapping/shortest_paths.hpp"
 
 namespace hazardctl {
 namespace {
@@ -41,6 +42,11 @@ void bind_goal(py::module_& module) {
           py::arg("forward_mps") = 0.0, py::arg("left_mps") = 0.0, py::arg("turn_radps") = 0.0)
       .def_static("follow", [](const Route& route) { return Goal{Goal::Kind::kRoute, 0, Vec3::Zero(), route}; })
       .def_property_readonly("moves", &Goal::moves)
+      .def_property_readonly("route_yaw_rad",
+                             [](const Goal& goal) {
+                               return goal.kind == Goal::Kind::kRoute ? std::optional(goal.route.frame().yaw_rad())
+                                                                      : std::nullopt;
+                             })
       .def("as_piloted",
            [](Goal goal) {
              goal.piloted = true;
@@ -95,6 +101,8 @@ void bind_map(py::module_& module) {
 void bind_floor(py::module_& module) {
   bind_goal(module);
   module.attr("CELL_M") = kCellM;
+  module.attr("GRID_MOVES") = kGridMoves;
+  module.def("cheapest_totals", &cheapest_totals, py::arg("cost"), py::arg("x"), py::arg("y"), Released());
   module.attr("LEAST_TOP_M") = kLeastTopM;
   py::class_<Pose2>(module, "Pose2")
       .def(py::init<Vec2, double>(), py::arg("origin_m"), py::arg("yaw_rad"))
@@ -115,7 +123,9 @@ void bind_floor(py::module_& module) {
       .def_readonly("ground_m", &FloorGrid::ground_m)
       .def_readonly("top_m", &FloorGrid::top_m);
   py::class_<Lane>(module, "Lane")
-      .def(py::init<bool, double, double, double>())
+      .def(py::init<bool, double, double, double, std::optional<double>>(), py::arg("steered"), py::arg("centre_y_m"),
+           py::arg("width_m"), py::arg("speed_mps"), py::arg("end_x_m") = py::none())
+      .def_readonly("end_x_m", &Lane::end_x_m)
       .def_readonly("steered", &Lane::steered)
       .def_readonly("centre_y_m", &Lane::centre_y_m)
       .def_readonly("width_m", &Lane::width_m)

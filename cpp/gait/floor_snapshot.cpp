@@ -13,12 +13,15 @@ constexpr double kSteeredWidthM = 1.2;  // How much floor the look-ahead may use
 FloorSnapshot::FloorSnapshot(FloorGrid floor, const Pose2& grid_in_odom, const Goal& goal, double time_s)
     : grid(std::move(floor)), field(grid), grid_in_odom(grid_in_odom), time_s(time_s) {
   if (goal.kind != Goal::Kind::kRoute) return;
-  look_along({false, grid_in_odom.to_local(goal.route.from_m).y(), goal.route.width_m, goal.route.speed_mps});
+  const Route& route = goal.route;
+  const auto end_x_m = goal.piloted ? std::optional(grid_in_odom.to_local(route.to_m).x()) : std::nullopt;
+  look_along({false, grid_in_odom.to_local(route.from_m).y(), route.width_m, route.speed_mps, end_x_m});
 }
 
 void FloorSnapshot::look_along(const Lane& wanted) {
   lane = wanted;
-  look_ahead = lane.width_m > 0 ? LookAhead(grid, field, lane.centre_y_m, lane.width_m, lane.speed_mps) : LookAhead();
+  look_ahead = lane.width_m > 0 ? LookAhead(grid, field, lane.centre_y_m, lane.width_m, lane.speed_mps, lane.end_x_m)
+                                : LookAhead();
 }
 
 FloorSnapshot FloorSnapshot::of(const FloorMap& map, const Goal& goal, bool level_ground_only) {
@@ -29,7 +32,8 @@ FloorSnapshot FloorSnapshot::of(const FloorMap& map, const Goal& goal, bool leve
   // Whole cells, so that the floor does not shimmer from one snapshot to the next.
   const Vec2 robot_cell = (axes.to_local(pose.pelvis_m.head<2>()) / kCellM).array().round();
   const Pose2 grid_in_odom(axes.to_parent((robot_cell - Vec2(kCellsBehind, kCellsAside)) * kCellM), axes.yaw_rad());
-  FloorGrid grid = map.window(grid_in_odom, kCellsBehind + kCellsAhead, 2 * kCellsAside + 1);
+  FloorGrid grid = map.window(grid_in_odom, kCellsBehind + kCellsAhead, 2 * kCellsAside + 1, goal.piloted);
+  if (goal.piloted) keep_from_under_tables(grid, map.walkway_m(), Vec2(kCellsBehind, kCellsAside));
   keep_body_clear(grid, map.walkway_m(), goal.arms_rad);
   if (level_ground_only) keep_to_level(grid, map.walkway_m());
   FloorSnapshot snapshot(std::move(grid), grid_in_odom, goal, map.newest_frame_s());

@@ -13,6 +13,7 @@ struct Lane {
   double centre_y_m = 0;
   double width_m = 0;
   double speed_mps = 0;
+  std::optional<double> end_x_m = std::nullopt;  // Of a pilot's route.
 };
 
 // A recording holds all of it but `field` and `look_ahead`, which replay works out again.

@@ -1,5 +1,6 @@
 #include "gait/look_ahead.hpp"
 
+#include "mapping/keep_out.hpp"
 #include "robot/kinematics.hpp"
 
 namespace hazardctl {
@@ -13,6 +14,8 @@ constexpr float kExposureCost = 20, kDoubtCost = 8, kMaxPlaceCost = 4;
 constexpr int kPushReachCells = 20;  // A push can send a foot anywhere within this.
 constexpr int kSoleReachCells = 7;
 constexpr double kBracedWidthM = 0.29;
+constexpr float kArmRoomM = 0.42F, kArmBrushesM = 0.24F, kShinRoomM = 0.22F, kShinHighM = 0.14F, kCrampCost = 900;
+constexpr double kEndsAsideCost = 250, kEndsBeyondCost = 10;
 constexpr float kUnreachable = 1e9F;
 
 using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
@@ -28,6 +31,18 @@ Layer<float> share_nearby(const Layer<float>& marked, int reach_cells) {
     return sum + (1 - static_cast<float>(shift) / reach) * other;
   };
   return spread(marked, reach_cells - 1, add) / (reach * reach);
+}
+
+// What it costs for a foot to stand so near to something that an arm, or a shin, might brush it.
+Layer<float> cramp_costs(const FloorGrid& grid) {
+  const auto distance_m = [](const Layer<bool>& cells, float within_m) -> Layer<float> {
+    const auto squared_m2 = [](int shift) { return static_cast<float>(square(shift * kCellM)); };
+    return spread_minimum((!cells).cast<float>(), static_cast<int>(within_m / kCellM), squared_m2).sqrt();
+  };
+  const Layer<float> to_tall_m = distance_m(hazards_over(grid, kTallM), kArmRoomM);
+  const Layer<float> to_high_m = distance_m(hazards_over(grid, kShinHighM), kShinRoomM);
+  return kCrampCost * ((kArmRoomM - to_tall_m).max(kShinRoomM - to_high_m).max(0.0F).square() +
+                       (kArmBrushesM - to_tall_m).max(0.0F));
 }
 
 // For each cell of a row, the cheapest step found so far.
@@ -76,7 +91,7 @@ Choices choose_width(const Choices& by_lane, const Layer<float>& ground_m, const
 }  // namespace
 
 LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m,
-                     double speed_mps)
+                     double speed_mps, std::optional<double> end_x_m)
     : wanted_length_m_(speed_mps * kStepDurationS), centre_y_m_(centre_y_m), half_width_m_(width_m / 2) {
   const int nx = field.cells_x();
   const int ny = field.cells_y();
@@ -106,9 +121,14 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
   // Only the choice of lane counts: where a whole row is exposed, longer steps would be no safer.
   Layer<float> exposure = kExposureCost * share_nearby(marked, kPushReachCells);
   exposure.colwise() -= exposure.rowwise().minCoeff().eval();
-  const Layer<float> doubt =
+  Layer<float> standing =
       kDoubtCost * share_nearby((grid.surface == std::uint8_t{kDoubtful}).cast<float>(), kSoleReachCells);
   place_costs_ = exposure;
+  if (end_x_m) {
+    const Layer<float> cramp = cramp_costs(grid);
+    standing += cramp;
+    place_costs_ += cramp;
+  }
   for (int y = 0; y < ny; ++y) place_costs_.col(y) += static_cast<float>(lane_cost(y * kCellM));
   place_costs_ = place_costs_.min(kMaxPlaceCost);
 
@@ -123,9 +143,12 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
     const Choices best = choose_width(by_lane, ground_m, exposure, x, stance == kLeft ? -1 : 1, step_widths_m_[x]);
     for (int y = 0; y < ny; ++y) {
       const auto shift = static_cast<std::int8_t>(best.move[y]);
-      const float cost = best.cost[y] + doubt(x, y);
+      const float cost = best.cost[y] + standing(x, y);
       entries_[stance][after_long](x, y) = {cost, static_cast<std::int8_t>(by_lane.move[y + shift]), shift};
-      onward[stance][after_long](x, y) += cost;
+      const double beyond_m = end_x_m ? x * kCellM - *end_x_m : -1;
+      const double aside_m = y * kCellM - centre_y_m - side_sign(stance) * kStepWidthM / 2;
+      const auto last = static_cast<float>(kEndsAsideCost * square(aside_m) + kEndsBeyondCost * beyond_m);
+      onward[stance][after_long](x, y) += beyond_m > kCellM ? standing(x, y) + last : cost;
     }
   };
   Row swing(ny);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "gait/step_costs.hpp"
 
@@ -19,7 +20,10 @@ class LookAhead {
   };
 
   LookAhead() = default;
-  LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m, double speed_mps);
+  // With `end_x_m`, it is a pilot's short way among furniture: it ends on the centre line, and leaves room for the
+  // body.
+  LookAhead(const FloorGrid& grid, const FloorField& field, double centre_y_m, double width_m, double speed_mps,
+            std::optional<double> end_x_m = std::nullopt);
 
   bool empty() const { return entries_[0][0].size() == 0; }
 

@@ -1,7 +1,6 @@
 #include "gait/step_planner.hpp"
 
 #include <limits>
-#include <optional>
 
 #include "gait/swing_shape.hpp"
 #include "robot/kinematics.hpp"
@@ -91,7 +90,7 @@ class StepSearch {
   }
 
   // A step that is cut short has to be taken again, from a worse start.
-  void hold_to(const Vec2& step_m) { held_m_ = step_m; }
+  void hold_to(const Vec2& step_m) { held_length_m_ = step_m.x(); }
 
   StepPlan evaluate_kept(const Vec2& step_m) const {
     return evaluate(step_m, quick_cost(step_m), kInfinity, kKeptClearanceM);
@@ -171,7 +170,7 @@ class StepSearch {
     const Vec2 position_m = position_of(step_m);
     double cost = length_cost(step_m.x(), wanted_m_.x()) + width_cost(step_m.y(), wanted_m_.y()) + balance_cost(step_m);
     cost += kSplayCostPerM * std::max(0.0, step_m.lpNorm<1>() - kMaxSplayM);
-    if (held_m_) cost += kChangeOfMindCostPerM * std::max(0.0, held_m_->x() - step_m.x() - 0.03);
+    cost += kChangeOfMindCostPerM * std::max(0.0, held_length_m_ - step_m.x() - 0.03);
     if (presses_on_) cost += kShortfallCostPerM * std::max(0.0, wanted_m_.x() - step_m.x() - kCellM);
     if (look_ahead_ == nullptr) return cost;
     // The look-ahead underrates hard steps, so a robot could put one off for ever. Waiting grows dearer instead.
@@ -233,7 +232,7 @@ class StepSearch {
   bool piloted_ = false;
   bool presses_on_ = false;
   double due_m_ = 0;  // The length of step that gets the robot on from here.
-  std::optional<Vec2> held_m_;
+  double held_length_m_ = -kInfinity;
   Pose2 frame_;
   Pose2 landing_;
   double next_turn_rad_ = 0;

@@ -15,6 +15,7 @@ constexpr double kMaxObstacleM = 1.4;  // The robot's height.
 constexpr float kKeptWeight = 0.8F, kKeptColourWeight = 0.75F;
 constexpr float kSameGroundM = 0.035F;
 constexpr double kTrustedLegNoiseM = 0.002;  // Such legs beat the floor's pattern, which may be a reflection.
+constexpr float kStandsUpM = 0.12F, kAirAboveM = 0.06F;
 constexpr int kHeightStride = 13;
 constexpr float kIntruderM = 0.15F;
 constexpr int kIntruderCells = 5, kIntruderSlackCells = 4;  // The slack is for a known edge that the map has misplaced.
@@ -180,8 +181,10 @@ void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, co
   const double start_m = likely_m == kNoHeight ? walkway_m_ : likely_m;
   const Sighting sighting = view_.find_ground(place_m, start_m);
   // Known ground that is only hidden now has not become a drop.
+  // Nor has the foot of a wall, just because there is air beside its top.
   const bool is_drop = sighting.passed_through && !sighting.ground_m &&
-                       (known_m == kNoHeight || view_.sees_through(with_z(place_m, known_m)));
+                       (known_m == kNoHeight || view_.sees_through(with_z(place_m, known_m))) &&
+                       (start_m < walkway_m_ + kStandsUpM || view_.sees_through(with_z(place_m, walkway_m_)));
   if (!sighting.ground_m && !is_drop) look_into_hole(x, y, percept);
   if (!sighting.ground_m && !is_drop && highest_m == kNoHeight) return;
 
@@ -208,7 +211,13 @@ void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, co
   // As a wall leaves the view, only its foot is seen. That does not make it any lower.
   const float base_m = std::max(known_m, static_cast<float>(walkway_m_));
   const bool cut_off = cell.top_m > base_m + kTallM && !view_.pixel_towards(with_z(place_m, cell.top_m));
-  const float cut_off_rate = top_m > base_m + 0.04F ? 0.0F : 0.05F;
+  if (top_m != kNoHeight && view_.pixel_towards(with_z(place_m, std::max(top_m, cell.top_m) + kAirAboveM))) {
+    cell.open_top = false;
+    cell.capped_m = std::max(top_m, cell.top_m);
+  } else if (top_m > std::max<double>(cell.capped_m + kAirAboveM, walkway_m_ + kStandsUpM)) {
+    cell.open_top = true;
+  }
+  const float cut_off_rate = std::max(top_m, highest_nearby_m) > base_m + 0.04F ? 0.0F : 0.05F;
   const float rate = cut_off ? cut_off_rate : 0.3F;
   cell.top_m = top_m == kNoHeight ? top_m : std::max(top_m, cell.top_m + rate * (top_m - cell.top_m));
   // Ground that is hidden behind an intruder keeps the height that it had.
@@ -248,7 +257,7 @@ FloorMap::Cell& FloorMap::claim(int x, int y) { return cells_[slot(x, y)] = find
 
 FloorMap::Cell FloorMap::at(const Vec2& point_m) const { return find(point_m + odom_in_map_m_.head<2>()); }
 
-FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y) const {
+FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y, bool wary) const {
   const Layer<float> blank(cells_x, cells_y);
   FloorEvidence evidence{blank, blank, blank, blank, Layer<bool>(cells_x, cells_y), static_cast<float>(walkway_m_)};
   for (int x = 0; x < cells_x; ++x) {
@@ -256,7 +265,7 @@ FloorGrid FloorMap::window(const Pose2& grid_in_odom, int cells_x, int cells_y) 
       const Cell cell = at(grid_in_odom.to_parent(Vec2(x, y) * kCellM));
       evidence.votes(x, y) = cell.votes;
       evidence.ground_m(x, y) = cell.ground_m;
-      evidence.top_m(x, y) = cell.top_m;
+      evidence.top_m(x, y) = wary && cell.open_top ? std::max(cell.top_m, evidence.walkway_m + 2 * kTallM) : cell.top_m;
       evidence.hazard(x, y) = cell.hazard;
       evidence.unproven(x, y) = cell.unjudged || cell.holes >= (cell.votes > 0 ? kHolesToDoubt : 1);
     }

@@ -22,9 +22,11 @@ class FloorMap {
     float hazard = 0;            // From 0 to 1: what colour says against stepping here.
     float hazard_weight = 0;
     float calm_top_m = kNoHeight;  // `top_m`, but for what has only just moved in.
+    float capped_m = kNoHeight;    // `top_m`, when the air above it was last in view.
     float intruded_frames = 0;
     std::uint8_t holes = 0;  // Frames in a row that had no depth here.
     bool unjudged = false;   // Only depth has seen it, beyond the edge of the colour image.
+    bool open_top = false;   // Something stands here whose top has always been out of view.
     double seen_s = 0;
   };
 
@@ -44,7 +46,9 @@ class FloorMap {
 
   // Both in the odometry frame.
   Cell at(const Vec2& point_m) const;
-  FloorGrid window(const Pose2& grid_in_odom, int cells_x, int cells_y) const;
+  // With `wary`, whatever has an open top is tall. The camera sees only the foot of a wall that it passes at a
+  // distance.
+  FloorGrid window(const Pose2& grid_in_odom, int cells_x, int cells_y, bool wary = false) const;
 
  private:
   Cell find(const Vec2& in_map_m) const;

@@ -1,5 +1,8 @@
 #include "mapping/keep_out.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "robot/kinematics.hpp"
 
 namespace hazardctl {
@@ -11,6 +14,11 @@ constexpr double kUsualReachM = 0.33;  // From the pelvis's axis, with the sway 
 constexpr double kTuckedReachM = 0.345;
 constexpr double kSwayM = 0.05;
 constexpr double kFootReachM = 0.13;  // The planner keeps this much free round the pelvis's axis anyway.
+constexpr float kLeastPostM = 0.18F,
+                kRaisedM = 0.085F;  // From afar, no more of a leg is in view. A bottle is lower, and a box wider.
+constexpr int kPostRingCells = 5, kMostUnseenOnRing = 3;
+constexpr double kTableSideM = 1.6, kRobotOnLineM = 0.2;
+constexpr std::size_t kMostPosts = 32;
 
 double reach_m(const std::optional<ArmsVector>& arms_rad) {
   if (!arms_rad) return kUsualReachM;
@@ -31,16 +39,62 @@ void forbid(FloorGrid& grid, const Layer<bool>& cells, double walkway_m) {
   grid.top_m = cells.select(grid.top_m.max(static_cast<float>(walkway_m) + kImpassableM), grid.top_m);
 }
 
+// The middle of each thin, high thing with open floor all round it. A door's jamb has its wall behind it.
+std::vector<Vec2> lone_posts(const FloorGrid& grid, double walkway_m) {
+  constexpr int kSide = 2 * kPostRingCells + 1;
+  const Layer<float> height_m =
+      (grid.surface == std::uint8_t{kHazard}).select(grid.top_m - static_cast<float>(walkway_m), 0);
+  const Layer<bool> high = height_m > kLeastPostM;
+  const Layer<bool> raised = height_m > kRaisedM;
+  const Layer<bool> unseen = grid.surface == std::uint8_t{kUnseen};
+  std::vector<Vec2> posts;
+  for (int x = 0; x + kSide <= high.rows(); ++x) {
+    for (int y = 0; y + kSide <= high.cols() && posts.size() < kMostPosts; ++y) {
+      if (!high(x + kPostRingCells, y + kPostRingCells)) continue;
+      const auto on_ring = [&](const Layer<bool>& cells) {
+        return cells.block(x, y, kSide, kSide).count() - cells.block(x + 1, y + 1, kSide - 2, kSide - 2).count();
+      };
+      const Vec2 cell(x + kPostRingCells, y + kPostRingCells);
+      const auto same = [&](const Vec2& post) { return (post - cell).norm() < kSide; };
+      if (on_ring(raised) == 0 && on_ring(unseen) <= kMostUnseenOnRing &&
+          std::none_of(posts.begin(), posts.end(), same)) {
+        posts.push_back(cell);
+      }
+    }
+  }
+  return posts;
+}
+
 }  // namespace
+
+Layer<bool> hazards_over(const FloorGrid& grid, float height_m) {
+  return grid.surface == std::uint8_t{kHazard} && grid.top_m > height_m - dilated(-grid.ground_m, 3);
+}
+
+void keep_from_under_tables(FloorGrid& grid, double walkway_m, const Vec2& robot_cell) {
+  const std::vector<Vec2> posts = lone_posts(grid, walkway_m);
+  Layer<bool> lines = Layer<bool>::Zero(grid.surface.rows(), grid.surface.cols());
+  for (auto from = posts.begin(); from != posts.end(); ++from) {
+    for (auto to = posts.begin(); to != from; ++to) {
+      const Vec2 side = *to - *from;
+      const Vec2 nearest = *from + nearest_fraction(*from, *to, robot_cell) * side;
+      if (side.norm() * kCellM > kTableSideM || (nearest - robot_cell).norm() * kCellM < kRobotOnLineM) continue;
+      for (int along = 0; along <= side.norm(); ++along) {
+        const Vec2 cell = *from + along * side.normalized();
+        lines(std::lround(cell.x()), std::lround(cell.y())) = true;
+      }
+    }
+  }
+  forbid(grid, lines, walkway_m);
+}
 
 void keep_body_clear(FloorGrid& grid, double walkway_m, const std::optional<ArmsVector>& arms_rad) {
   const Layer<bool> high = grid.surface == std::uint8_t{kHazard} && grid.top_m > static_cast<float>(walkway_m) + kTallM;
   if (!high.any()) return;
-  // A phone on a higher stair is high, but not tall.
-  const Layer<bool> tall = high && grid.top_m > kTallM - dilated(-grid.ground_m, 3);
   const double reach = reach_m(arms_rad);
   // A swing gives anything tall a berth of its own. That covers arms that are tucked in, and lets the robot fit a door.
   if (arms_rad && reach < kTuckedReachM) return;
+  const Layer<bool> tall = high && hazards_over(grid, kTallM);
   const double margin_cells = (std::max(reach, kUsualReachM) - kFootReachM) / kCellM;
   const auto squared = [](int shift) { return static_cast<float>(shift * shift); };
   const Layer<float> distance2 = spread_minimum(1e6F * (!tall).cast<float>(), static_cast<int>(margin_cells), squared);

@@ -194,7 +194,10 @@ TEST_CASE("the map remembers what has left the view, and forgets what it sees is
   CHECK(watching.at({0.9, 0}).hazard < 0.15);
 }
 
-TEST_CASE("a wall stays tall as the robot walks past it") {
+TEST_CASE("a wall stays tall as the robot walks past it, and a far one is taken to be") {
+  double wall_m = 0.6;
+  SUBCASE("near") {}
+  SUBCASE("far") { wall_m = 1.1; }
   FloorMap map = map_with_history();
   for (int i = 1; i < 25; ++i) {
     const BodyPose pose = pose_at(i * 0.04);
@@ -205,14 +208,16 @@ TEST_CASE("a wall stays tall as the robot walks past it") {
       for (int column = 0; column < camera.width; ++column) {
         const Vec3 ray = lens.linear() * with_z((Vec2(column, row) - camera.centre_px) / camera.focal_px.x(), 1);
         float& depth_m = percept.depth_m(row, column);
-        if (ray.y() > 0) depth_m = std::min(depth_m, static_cast<float>(0.6 / ray.y()));
+        if (ray.y() > 0) depth_m = std::min(depth_m, static_cast<float>(wall_m / ray.y()));
       }
     }
     REQUIRE(map.fuse(percept));
   }
-  int tall = 0;
-  for (int i = 0; i < 20; ++i) tall += static_cast<int>(map.at({0.75 + i * kCellM, 0.6}).top_m > 0.35);
-  CHECK(tall >= 15);
+  const auto tall_cells = [&](bool wary) {
+    return (map.window({{wall_m + 0.4, wall_m - 10 * kCellM}, 0}, 20, 21, wary).top_m > 0.35F).rowwise().any().count();
+  };
+  CHECK(tall_cells(true) >= 15);
+  CHECK((tall_cells(false) >= 15) == (wall_m < 1));
 }
 
 TEST_CASE("the floor's pattern undoes the drift of noisy legs, and is not asked where the legs are good") {

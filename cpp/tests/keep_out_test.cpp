@@ -53,6 +53,22 @@ TEST_CASE("arms that are tucked in need no berth beyond the swing's own") {
   CHECK(kept_clear_m(1, 0, arms_rad) == 0);
 }
 
+TEST_CASE("two lone posts carry a table's top, but a door's jambs and two bottles do not") {
+  const auto is_spanned = [](float top_m, int wall_cells, const Vec2& robot_cell = {0, kMiddleCell}) {
+    FloorGrid grid = level_grid(0);
+    for (const int y : {12 - wall_cells, 48}) {
+      grid.surface.block(kMiddleCell, y, 2, 2 + wall_cells) = kHazard;
+      grid.top_m.block(kMiddleCell, y, 2, 2 + wall_cells) = top_m;
+    }
+    keep_from_under_tables(grid, 0, robot_cell);
+    return grid.surface(kMiddleCell, kMiddleCell) == kHazard && grid.top_m(kMiddleCell, kMiddleCell) > kTallM;
+  };
+  CHECK(is_spanned(0.3F, 0));
+  CHECK_FALSE(is_spanned(0.3F, 10));
+  CHECK_FALSE(is_spanned(0.08F, 0));
+  CHECK_FALSE(is_spanned(0.3F, 0, {kMiddleCell, kMiddleCell}));
+}
+
 TEST_CASE("on level ground only, steps and drops are walls, but sills, specks and unseen ground stay as they are") {
   const auto is_wall = [](Surface surface, float rise_m, int cells = 5) {
     FloorGrid grid = level_grid(2);

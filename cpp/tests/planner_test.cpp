@@ -59,6 +59,28 @@ TEST_CASE("clearance is the distance to a hazard's edge, and ground off the grid
   CHECK(at(NAN, 0).seen_clearance_m < 0);
 }
 
+TEST_CASE("a pilot's route steps over a phone rather than squeeze by a wall, and ends on its line") {
+  const auto steps_of = [](bool piloted) {
+    Goal goal = test::down_the_corridor();
+    goal.route.to_m = {1.5, 0};
+    goal.piloted = piloted;
+    test::Floor floor;
+    floor.mark(kHazard, {0.6, 0.45}, {1.0, 1.0}, 1).mark(kHazard, {0.6, -1.0}, {1.0, -0.45}, 1);
+    floor.mark(kHazard, {0.75, -0.22}, {0.85, 0.02}, 0.02F);
+    StepPlan last;
+    return walk(floor.snapshot(goal), goal, last);
+  };
+  const auto widest_m = [](const std::vector<Swing>& swings) {
+    double most_m = 0;
+    for (const Swing& swing : swings) most_m = std::max(most_m, std::abs(swing.step.to.position_m.y()));
+    return most_m;
+  };
+  const std::vector<Swing> piloted = steps_of(true);
+  CHECK(widest_m(steps_of(false)) > 0.2);
+  CHECK(widest_m(piloted) < 0.2);
+  CHECK((piloted.back().step.to.position_m - Vec2(1.5, 0)).norm() < 0.2);
+}
+
 TEST_CASE("among random hazards the plan arrives, with every sole and swing clear") {
   Random random(5);
   for (int trial = 0; trial < 4; ++trial) {

@@ -26,8 +26,9 @@ class TrueFlat:
         if not telemetry.balancing or self._robot.time_s - self.floor.time_s < FRAME_PERIOD_S - 1e-6:
             return
         pose, odom = telemetry.pose, odom_in_world(self._robot, telemetry.pose)
-        corner_m = _core.Pose2(pose.pelvis_m[:2], pose.yaw_rad).to_parent(-_ROBOT_CELL * _core.CELL_M)
-        origin_m, yaw_rad = odom.to_parent(corner_m), odom.yaw_rad + pose.yaw_rad
+        grid_rad = pose.yaw_rad if self.goal.route_yaw_rad is None else self.goal.route_yaw_rad
+        corner_m = _core.Pose2(pose.pelvis_m[:2], grid_rad).to_parent(-_ROBOT_CELL * _core.CELL_M)
+        origin_m, yaw_rad = odom.to_parent(corner_m), odom.yaw_rad + grid_rad
         to_cells = np.array([[np.cos(yaw_rad), -np.sin(yaw_rad)], [np.sin(yaw_rad), np.cos(yaw_rad)]]) / _core.CELL_M
         tall, tops_m = np.zeros(_SHAPE, np.uint8), np.full(_SHAPE, np.nan, np.float32)
         outlines = (self._outlines_m - origin_m) @ to_cells
@@ -36,7 +37,7 @@ class TrueFlat:
         for hazard in sorted(self._hazards, key=lambda hazard: hazard.top_m):
             fill(tops_m, (hazard.outline_xy_m - origin_m) @ to_cells, hazard.top_m)
         tops_m[tall > 0] = HEADROOM_M
-        grid = _core.Pose2(corner_m, pose.yaw_rad)
+        grid = _core.Pose2(corner_m, grid_rad)
         self.floor = _core.FloorSnapshot(floor_grid(tops_m), grid, self.goal, self._robot.time_s)
 
     def close(self) -> None:

@@ -80,11 +80,12 @@ def examine_policy(name: str, mode_machine: int | None, simulated: bool) -> Iter
     """Yield the policy's line, and whether it is blind. For a process of its own, as ONNX Runtime can crash."""
     try:
         policy = load_policy(policy_path(name))
+        policy.check_runs_live(blind=False, geometry_only=False)
         step_s = check_speed(policy)
     except HazardctlError as error:
         yield failed("policy", error), False
         return
-    blind = isinstance(policy.spec, _core.VelocitySpec)
+    blind = policy.description.kind == "velocity"
     detail = f"{policy.path.name} loads, and takes {step_s * 1e3:.2f} ms a step once warm"
     if mode_machine is None:
         yield warn("policy", f"{detail}; whether it fits the robot is not checked", "See to the robot line"), blind

@@ -31,12 +31,11 @@ class Image:
 
     @staticmethod
     def from_rgb(capture_time_s: float, rgb: NDArray[np.uint8]) -> Image:
-        import cv2  # Slow to load, and scripted navigators never look.
+        from hazardctl.images import encode_jpeg  # Slow to load, and scripted navigators never look.
 
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise InputError(f"the image is {rgb.dtype} of shape {rgb.shape}; give uint8 RGB as (height, width, 3)")
-        _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-        return Image(capture_time_s, rgb.shape[1], rgb.shape[0], jpeg.tobytes())
+        return Image(capture_time_s, rgb.shape[1], rgb.shape[0], encode_jpeg(rgb, _JPEG_QUALITY))
 
     def base64(self) -> str:
         return b64encode(self.jpeg).decode()

@@ -42,12 +42,3 @@ def parse(text: str) -> Decision:
         turn_rad = min(math.radians(size), MAX_TURN_RAD)
         return Decision(turn_rad=turn_rad if match["side"] == "left" else -turn_rad, text=text)
     return Decision(forward_m=min(size / 100 if match["cm"] else size, MAX_STEP_M), text=text)
-
-
-def phrase(decision: Decision) -> str:
-    """NaVILA's words for one of its ten decisions."""
-    for known in DECISIONS:
-        offsets = (known.forward_m - decision.forward_m, decision.left_m, known.turn_rad - decision.turn_rad)
-        if known.stop == decision.stop and math.hypot(*offsets) < 1e-6:
-            return known.text
-    raise ValueError(f"NaVILA has no phrase for {decision}; choose among phrases.DECISIONS")

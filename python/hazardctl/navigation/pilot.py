@@ -10,7 +10,8 @@ from hazardctl import _core
 from hazardctl.navigation.anti_deviation import Pace, committed_pose, correction
 from hazardctl.navigation.navigator import Answer, Decision
 from hazardctl.navigation.polyline import Floats, Polyline
-from hazardctl.navigation.way import Way, WayFinder
+from hazardctl.navigation.stretch import Stretch, striding
+from hazardctl.navigation.way import Way, plan_way
 
 TUCKED_ARMS_RAD = np.array([0.6, 0.15, -0.3, -0.2, 0, 0, 0, 0.6, -0.15, 0.3, -0.2, 0, 0, 0])
 """Elbows in and forearms level. The robot is then 0.42 m wide, and not 0.62 m."""
@@ -60,7 +61,6 @@ class Pilot:
         self._pose_at, self._pace, self._open_loop = pose_at, pace, open_loop
         self._leg: _ClosedLoop | _OpenLoop | None = None
         self._epoch: int | None = None
-        self._finder = WayFinder()
         self.status = Status.WAITING
 
     @property
@@ -81,7 +81,7 @@ class Pilot:
         if self._open_loop:
             self._leg = _OpenLoop(answer.decision, self._pace)
         else:
-            self._leg = _ClosedLoop(answer, self._pose_at, self._pace, self._finder)
+            self._leg = _ClosedLoop(answer, self._pose_at, self._pace)
 
     def cancel(self) -> None:
         """Stand, and wait for a decision."""
@@ -90,8 +90,6 @@ class Pilot:
     def goal(self, telemetry: _core.Telemetry, floor: _core.FloorSnapshot) -> _core.Goal:
         """What to tell the controller now. A decision is dropped if the robot pauses, or starts a new frame."""
         restarted, self._epoch = self._epoch not in (None, telemetry.odometry_epoch), telemetry.odometry_epoch
-        if restarted:
-            self._finder = WayFinder()
         if self._leg and (restarted or telemetry.paused or telemetry.mode != _core.Mode.BALANCING):
             self.cancel()
         if self._leg:
@@ -123,11 +121,10 @@ class _OpenLoop:
 
 
 class _ClosedLoop:
-    def __init__(
-        self, answer: Answer, pose_at: Callable[[float], _core.Pose2 | None], pace: Pace, finder: WayFinder
-    ) -> None:
-        self._answer, self._pose_at, self._pace, self._finder = answer, pose_at, pace, finder
+    def __init__(self, answer: Answer, pose_at: Callable[[float], _core.Pose2 | None], pace: Pace) -> None:
+        self._answer, self._pose_at, self._pace = answer, pose_at, pace
         self.way: Way | None = None
+        self._stretch: Stretch | None = None
         self._planned_s = self._moved_s = self._halted_s = -math.inf
         self._began_s = self._near_s = self._gained_s = self._gave_up_s = self._least_left_m = math.inf
         self._facing = False
@@ -145,21 +142,29 @@ class _ClosedLoop:
             self.way = Way(Polyline([here_m, here_m]))  # It still turns to the heading that was asked for.
         elif time_s - self._planned_s >= _REPLAN_S:
             last, self._planned_s = self.way, time_s
-            self.way = self._finder.plan(floor, here_m, target.to_parent((0.0, 0.0)), last)
+            self.way = plan_way(floor, here_m, target.to_parent((0.0, 0.0)), last)
             if last and self.way and math.dist(last.line.points_m[-1], self.way.line.points_m[-1]) > _NEAR_M:
                 self._moved_s, self._near_s, self._least_left_m = time_s, math.inf, math.inf
-        if self.way is None:
+        if self.way is None or (self._stretch and self._gave_up_s < math.inf):
+            if self._stretch and striding(telemetry):
+                return self._stretch.goal(self._pace.speed_mps)
+            self._stretch = self._stretch if telemetry.stepping else None
             return _core.Goal.stand()
 
         error_m = _core.Pose2(self.way.line.points_m[-1], target.yaw_rad).to_local(here_m)
         error_rad = abs(math.remainder(target.yaw_rad - telemetry.pose.yaw_rad, math.tau))
-        if self._has_reached(error_m, error_rad, time_s):
+        if not self._stretch and self._has_reached(error_m, error_rad, time_s):
             # The safe place nearest to the target may be the one from which the robot set out.
             nowhere = math.hypot(*anchor.to_local(here_m)) < _NEAR_M < min(self.way.shift_m, self._asked_m())
             return Status.BLOCKED if nowhere or self._gave_up_s < math.inf else Status.WAITING
         left_m = self.way.line.length_m + _M_PER_RAD * error_rad
         if left_m < self._least_left_m - _HEADWAY_M:
             self._least_left_m, self._gained_s = left_m, time_s
+        if not self._stretch or self._stretch.is_over(self.way, telemetry):
+            self._stretch = Stretch.along(self.way, telemetry)
+        if self._stretch:
+            self._least_left_m = max(self._least_left_m, left_m - _SETBACK_M / 2)
+            return self._stretch.goal(self._pace.speed_mps)
         # A robot that is pushed, or that slides along a hazard, recovers best from a stand.
         if left_m > self._least_left_m + _SETBACK_M:
             self._least_left_m, self._halted_s = left_m, time_s

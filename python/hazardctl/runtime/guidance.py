@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +44,9 @@ class Guidance:
         """The latest instruction."""
         self._news: deque[str] = deque(maxlen=_UNREAD_NEWS)
         self._said: dict[str, str | None] = {}
+        self.on_event: Callable[[str, str, str], None] = lambda kind, name, text: None
+        """Told of each instruction, reply and ending. It must not wait."""
+        self.on_image: Callable[[Image], None] = lambda image: None
         self.localiser: Localiser
         self._pilot: Pilot
         self._balanced_s = self._steered_s = 0.0
@@ -69,6 +73,7 @@ class Guidance:
             message = f"Instruction: {quoted(instruction)}.{wait}"
             self.journey = Journey(self.journey.number + 1 if self.journey else 1, instruction, "pending", message)
             self._news.append(message)
+            self.on_event("instruction", "given", instruction)
             return self.journey
 
     def cancel(self, number: int | None = None) -> Journey | None:
@@ -105,6 +110,7 @@ class Guidance:
             if image:
                 self._seen_s = image.capture_time_s
                 self.localiser.add_image(image)
+                self.on_image(image)
             if not (self.journey and self._open and self._telemetry.balancing):
                 return
             if not self._dialogue and floor_trusted and self._has_stood():
@@ -166,6 +172,7 @@ class Guidance:
         try:
             answer = dialogue.listen(time_s)
         except NavigatorError as error:
+            self.on_event("reply", error.name, str(error))
             self._unparsed += 1
             if not isinstance(error, Unparsed) or self._unparsed >= _MOST_UNPARSED:
                 return self._end("failed", error.name, str(error))
@@ -175,6 +182,7 @@ class Guidance:
             self._say("It stands, and waits for the navigator.")
         self._said_slow = slow
         if answer:
+            self.on_event("reply", "decision", answer.decision.text)
             self._unparsed, count = 0, self.journey.decisions + 1
             self._say(f"Decision {count}: {quoted(answer.decision.text)}", decisions=count)
         return None
@@ -192,4 +200,5 @@ class Guidance:
         if self._dialogue:  # The arms stay tucked in, since it may stand in a doorway.
             self._steering.pilot(self._holder, self._pilot.goal(self._telemetry, _core.FloorSnapshot()))
         self._dialogue = None
+        self.on_event("journey", stage, why)
         self._say(f"{_ENDINGS[stage]}: {why}.", stage=stage, cause=cause)

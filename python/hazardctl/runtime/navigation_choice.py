@@ -22,8 +22,8 @@ def new_localiser(settings: Settings) -> Localiser:
     """One for each odometry frame."""
     if settings.localisation == "odometry":
         return Odometry()
-    from hazardctl.calibration.transforms import camera_pose
     from hazardctl.navigation.lingbot import LingbotLocaliser
+    from hazardctl.transforms import camera_pose
 
     # The camera's height plays no part in a pose on the floor.
     pitch_rad = math.radians(settings.navigation_camera_pitch_deg)

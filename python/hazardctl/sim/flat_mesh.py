@@ -103,8 +103,6 @@ def _load(path: Path) -> list[Any]:
         raise InputError(f"the scene {path} is not one of {', '.join(SUFFIXES)}; export it as one, from Blender say")
     if (size := path.stat().st_size) > _MAX_BYTES:
         raise InputError(f"the scene {path} has {size >> 20} MB; simplify it to under {_MAX_BYTES >> 20} MB")
-    if find_spec("trimesh") is None:
-        raise InputError("a scene mesh needs trimesh; in the checkout, run: pip install '.[scenes]'")
     parts = _read_usd(path) if path.suffix.lower() in _USD_SUFFIXES else _read(path)
     if not parts:
         raise InputError(f"the scene {path} holds no triangles; give a mesh, not a cloud of points")

@@ -23,14 +23,7 @@ TEN = {
 
 def test_the_ten_phrases_go_both_ways():
     assert {text: phrases.parse(text) for text in TEN} == TEN
-    assert [phrases.phrase(decision) for decision in TEN.values()] == list(TEN)
     assert [decision.text for decision in phrases.DECISIONS] == list(TEN)
-
-
-@pytest.mark.parametrize("decision", [Decision(), Decision(forward_m=0.3), Decision(forward_m=0.25, left_m=0.1)])
-def test_other_decisions_have_no_phrase(decision):
-    with pytest.raises(ValueError, match="no phrase"):
-        phrases.phrase(decision)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 import heapq
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from hazardctl import _core
 from hazardctl.navigation.shortest_paths import ShortestPaths
-from hazardctl.navigation.way import WayFinder
+from hazardctl.navigation.stretch import Stretch
+from hazardctl.navigation.way import plan_way
 
 GRID = _core.Pose2((-1.0, -1.5), 0.0)
 HERE_M = np.zeros(2)
@@ -28,7 +30,7 @@ def least_gap_m(way, x0, x1, y0, y1):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_sweeps_agree_with_dijkstra(seed):
+def test_the_cheapest_ways_agree_with_a_plain_search(seed):
     rng = np.random.default_rng(seed)
     cost = np.where(rng.random((14, 19)) < 0.35, 1e4, rng.uniform(1, 4, (14, 19)))
     moves = [(x, y) for x in range(-2, 3) for y in range(-2, 3) if math.gcd(x, y) == 1]
@@ -49,27 +51,27 @@ def test_the_sweeps_agree_with_dijkstra(seed):
 
 
 def test_on_a_clear_floor_the_way_is_straight_and_ends_on_the_target():
-    way = WayFinder().plan(floor_with(), HERE_M, np.array([0.74, 0.11]))
+    way = plan_way(floor_with(), HERE_M, np.array([0.74, 0.11]))
     assert (way.line.points_m.tolist(), way.shift_m) == ([[0, 0], [0.74, 0.11]], 0)
 
 
 def test_a_target_on_a_stain_moves_off_it_by_the_shortest_side():
     stain = (0.5, 1.0, -0.4, 0.05)
-    way = WayFinder().plan(floor_with(("HAZARD", 0.07, *stain)), HERE_M, np.array([0.75, 0.0]))
+    way = plan_way(floor_with(("HAZARD", 0.07, *stain)), HERE_M, np.array([0.75, 0.0]))
     assert way.line.points_m[-1] == pytest.approx([0.75, 0.32], abs=0.09)
     assert least_gap_m(way, *stain) > 0.18
 
 
 def test_the_way_goes_round_a_crate_to_a_free_target():
     crate = (0.55, 0.85, -0.2, 0.2)
-    way = WayFinder().plan(floor_with(("HAZARD", 0.2, *crate)), HERE_M, np.array([1.4, 0.0]))
+    way = plan_way(floor_with(("HAZARD", 0.2, *crate)), HERE_M, np.array([1.4, 0.0]))
     assert way.shift_m == 0
     assert least_gap_m(way, *crate) > 0.2
 
 
 def test_the_way_takes_the_middle_of_a_door():
     jambs = [("HAZARD", 1.0, 0.5, 0.9, -2, -0.1), ("HAZARD", 1.0, 0.5, 0.9, 0.7, 2)]
-    way = WayFinder().plan(floor_with(*jambs), HERE_M, np.array([1.4, 0.0]))
+    way = plan_way(floor_with(*jambs), HERE_M, np.array([1.4, 0.0]))
     assert way.shift_m == 0
     assert min(least_gap_m(way, *jamb[2:]) for jamb in jambs) > 0.33
 
@@ -77,25 +79,34 @@ def test_the_way_takes_the_middle_of_a_door():
 @pytest.mark.parametrize("gap_m", [0.0, 0.5])
 def test_a_wall_is_never_crossed_nor_a_gap_too_narrow_for_the_body(gap_m):
     wall = [("HAZARD", 1.0, 0.45, 0.6, -2, 0), ("HAZARD", 1.0, 0.45, 0.6, gap_m, 2)]
-    way = WayFinder().plan(floor_with(*wall), HERE_M, np.array([0.9, gap_m / 2]))
+    way = plan_way(floor_with(*wall), HERE_M, np.array([0.9, gap_m / 2]))
     assert way.line.points_m[:, 0].max() < 0.35
 
 
 def test_there_is_no_way_on_unseen_ground_or_without_a_map():
-    assert WayFinder().plan(floor_with(("UNSEEN", 0, -2, 4, -2, 2)), HERE_M, np.array([0.5, 0.0])) is None
-    assert WayFinder().plan(_core.FloorSnapshot(), HERE_M, np.array([0.5, 0.0])) is None
+    assert plan_way(floor_with(("UNSEEN", 0, -2, 4, -2, 2)), HERE_M, np.array([0.5, 0.0])) is None
+    assert plan_way(_core.FloorSnapshot(), HERE_M, np.array([0.5, 0.0])) is None
 
 
 @pytest.mark.parametrize(("height_m", "crosses"), [(0.07, True), (0.24, False)])
 def test_a_hazard_in_a_door_is_stepped_over_only_if_it_is_low(height_m, crosses):
     jambs = [("HAZARD", 1.0, 0.4, 0.5, -2, -0.42), ("HAZARD", 1.0, 0.4, 0.5, 0.42, 2)]
-    way = WayFinder().plan(floor_with(*jambs, ("HAZARD", height_m, 0.4, 0.5, -0.12, 0.12)), HERE_M, np.array([0.8, 0]))
+    way = plan_way(floor_with(*jambs, ("HAZARD", height_m, 0.4, 0.5, -0.12, 0.12)), HERE_M, np.array([0.8, 0]))
     assert (way.line.points_m[-1, 0] > 0.5) == crosses
 
 
-def test_a_post_stays_tall_when_only_its_foot_is_seen_and_until_it_is_gone():
-    post, target_m, finder = (0.7, 0.8, 0.3, 0.4), np.array([0.75, 0.0]), WayFinder()
-    assert finder.plan(floor_with(("HAZARD", 0.07, *post)), HERE_M, target_m).shift_m == 0
-    for height_m in (0.5, 0.07):
-        assert finder.plan(floor_with(("HAZARD", height_m, *post)), HERE_M, target_m).shift_m > 0.15
-    assert finder.plan(floor_with(), HERE_M, target_m).shift_m == 0
+def test_among_hazards_the_way_is_walked_in_a_stretch_that_outlasts_a_long_step():
+    def robot(x_m, foot_x_m):
+        pose = SimpleNamespace(pelvis_m=np.array([x_m, 0, 0.7]), yaw_rad=0.0)
+        foot = SimpleNamespace(position_m=np.array([foot_x_m, 0.1]), yaw_rad=0.0)
+        return SimpleNamespace(pose=pose, target=foot, stepping=True, stance_side=1)
+
+    jambs = [("HAZARD", 1.0, 0.4, 0.5, -2, -0.42), ("HAZARD", 1.0, 0.4, 0.5, 0.42, 2)]
+    floor, target_m = floor_with(*jambs, ("HAZARD", 0.07, 0.4, 0.5, -0.12, 0.12)), np.array([0.9, 0.0])
+    assert Stretch.along(plan_way(floor_with(*jambs), HERE_M, target_m), robot(0, 0)) is None
+    stretch = Stretch.along(plan_way(floor, HERE_M, target_m), robot(0, 0))
+    assert stretch.goal(0.4).route_yaw_rad == pytest.approx(0, abs=0.1)
+    assert not stretch.is_over(plan_way(floor, np.array([0.3, 0.0]), target_m), robot(0.3, 0.4))
+    assert stretch.is_over(plan_way(floor, np.array([0.8, 0.0]), target_m), robot(0.8, 0.9))
+    elsewhere = plan_way(floor, HERE_M, np.array([-0.6, 0.0]))
+    assert stretch.is_over(elsewhere, robot(0, 0.1)) and not stretch.is_over(elsewhere, robot(0, 0.6))
