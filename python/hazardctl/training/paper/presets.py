@@ -27,16 +27,16 @@ TEACHER: dict[str, tuple[Stage, ...]] = {
     ),
     "small": (
         Imitation("gait", 450, _LEVEL, 1, False, 10, 1536, 0.015, 500_000, (0.3, 2)),
-        Imitation("warm_start", 600, _STEPS, 0.8, True, 16, 256, 0.005, 500_000, (0.8, 2)),
-        Reinforcement("hazards", 200, _LITTERED, (0.3, 0.3), 0.1, 40, 24, 2, 4, 0, Guided(3e-5, 0.01, 24)),
-        Reinforcement("perturbations", 200, _LITTERED, (0.3, 1), 0.1, 0, 24, 2, 4, 0, Guided(3e-5, 0.002, 4)),
+        Imitation("warm_start", 400, _STEPS, 0.8, True, 16, 256, 0.005, 500_000, (0.8, 2)),
+        Reinforcement("hazards", 140, _LITTERED, (0.3, 0.3), 0.1, 25, 24, 2, 4, 0, Guided(3e-5, 0.01, 24)),
+        Reinforcement("perturbations", 60, _LITTERED, (0.3, 1), 0.1, 0, 24, 2, 4, 0, Guided(2e-5, 0.002, 8)),
     ),
 }
 
 _FILMED = replace(
     _LITTERED,
     terrains={"flat": 0.65, "uneven": 0.25, "stairs": 0.1},
-    robots=24,
+    robots=16,
     courses=12,
     levels=(1, 2, 3),
     roaming=0.25,
@@ -44,7 +44,7 @@ _FILMED = replace(
 
 STUDENT = {
     "paper": Distillation(3000, replace(_LARGE, robots=512, courses=64), 1, 5, 16, 512, 200_000, 0.003, 0.001),
-    "small": Distillation(1000, _FILMED, 0.7, 2, 5, 64, 48_000, 0.008, 0.0003, auxiliary=1),
+    "small": Distillation(1000, _FILMED, 0.7, 2, 5, 64, 32_000, 0.008, 0.0003, auxiliary=1),
 }
 
 

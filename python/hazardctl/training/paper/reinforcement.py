@@ -1,5 +1,6 @@
 """The teacher's PPO stages: first among hazards, then under growing perturbations."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,9 @@ class Guided:
     actor_rate: float
     branch_rate: float
     branch_updates: int
+    pull: float = 0.06
+    """The share by which the actor returns to its warm start in each iteration. So few samples hold too few falls to
+    learn from, and PPO left to itself trades balance for tracking."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +110,7 @@ class Reinforcer:
         self._fitter, self._examples = Fitter(teacher.semantic, run), Examples(_GUIDE_CAPACITY)
         if stage.guided and not teacher.semantic.attention.out_proj.weight.any():
             _read_as_command(teacher.mlp.first)
+        self._warm_start = copy.deepcopy(teacher.mlp)
 
     def enter(self, rng: np.random.Generator, progress: float) -> None:
         """Draw new robots and courses."""
@@ -128,6 +133,8 @@ class Reinforcer:
             group["lr"] = rate
         losses, _ = ppo.update()
         if guided := stage.guided:
+            for weights, first in zip(self._teacher.mlp.parameters(), self._warm_start.parameters(), strict=True):
+                weights.data.lerp_(first.data, guided.pull)
             rate = falling(guided.branch_rate, progress)
             losses["guide"] = np.mean(
                 [self._fitter.step(self._guide_loss(), rate) for _ in range(guided.branch_updates)]
@@ -143,6 +150,7 @@ class Reinforcer:
         """For a checkpoint, and for the next stage."""
         ppo = self._ppo
         parts = {"critic": ppo.critic.mlp, "noise": ppo.actor.distribution, "optimizer": ppo.optimizer}
+        parts["warm_start"] = self._warm_start
         return {name: part.state_dict() for name, part in parts.items()} | {
             "rate": ppo.learning_rate,
             "guide": self._fitter.state(),
@@ -154,6 +162,7 @@ class Reinforcer:
         ppo.critic.mlp.load_state_dict(state["critic"])
         ppo.actor.distribution.load_state_dict(state["noise"])
         ppo.optimizer.load_state_dict(state["optimizer"])
+        self._warm_start.load_state_dict(state["warm_start"])
         ppo.learning_rate = state["rate"]
         self._fitter.restore(state["guide"])
 

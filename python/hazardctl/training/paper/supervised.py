@@ -44,17 +44,17 @@ class Fitter:
     """Muon for hidden weights, and Adam for the rest."""
 
     def __init__(self, network: nn.Module, run: Run, slower: Mapping[str, float] | None = None) -> None:
-        """Parameters whose names begin with a key of `slower` move at that share of the rate."""
+        """Parameters whose names begin with a key of `slower` are fine-tuned: by Adam, at that share of its rate."""
         self._run, self._parameters = run, list(network.parameters())
-        hidden: list[dict[str, Any]] = []
+        hidden: list[Tensor] = []
         rest: dict[float, list[Tensor]] = {}
         for name, weights in network.named_parameters():
             share = next((share for prefix, share in (slower or {}).items() if name.startswith(prefix)), 1.0)
-            if weights.ndim > 1 and not name.endswith(_OUTPUT_WEIGHTS):
-                hidden.append({"params": [weights], "share": share})
+            if share == 1 and weights.ndim > 1 and not name.endswith(_OUTPUT_WEIGHTS):
+                hidden.append(weights)
             else:
                 rest.setdefault(share * _ADAM_SHARE, []).append(weights)
-        self._muon = Muon(hidden, 0, weight_decay=0.02)
+        self._muon = Muon([{"params": hidden, "share": 1.0}], 0, weight_decay=0.02)
         groups = [{"params": weights, "share": share} for share, weights in rest.items()]
         self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
 
