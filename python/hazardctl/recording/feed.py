@@ -58,7 +58,8 @@ class Feed:
     def add_map(self, floor: _core.FloorSnapshot, odometry_epoch: int) -> int:
         """Returns the number by which the ticks that use it will name it."""
         now_ns, frame, lane = time.monotonic_ns(), floor.grid_in_odom, floor.lane
-        corner = foxglove.level_pose(*frame.to_parent(np.full(2, -_core.CELL_M / 2)), 0, frame.yaw_rad)
+        x_m, y_m = frame.to_parent(np.full(2, -_core.CELL_M / 2))
+        corner = foxglove.level_pose(x_m, y_m, 0, frame.yaw_rad)
         layers = {name: getattr(floor.grid, name) for name in ("surface", "ground_m", "top_m")}
         grid = foxglove.grid(now_ns + self.unix_offset_ns, corner, _core.CELL_M, layers)
         number: int = self._bulk.push(topics.CHANNELS[topics.MAP], now_ns, grid)

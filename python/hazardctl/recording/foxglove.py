@@ -56,7 +56,9 @@ def level_pose(x_m: float, y_m: float, z_m: float, yaw_rad: float) -> bytes:
 
 def grid(time_ns: int, corner: bytes, cell_m: float, layers: Mapping[str, NDArray[Any]]) -> bytes:
     """Layers are indexed by x and then y, and `corner` is the pose of the first cell's outer corner."""
-    cells = np.rec.fromarrays([layer.T for layer in layers.values()], names=[*layers])
+    cells = np.rec.fromarrays(
+        [layer.T for layer in layers.values()], [(name, layer.dtype) for name, layer in layers.items()]
+    )
     assert cells.dtype.fields
     columns = cells.shape[1]
     sizes = struct.pack("<I2d3I", columns, cell_m, cell_m, columns * cells.itemsize, cells.itemsize, len(layers))

@@ -79,7 +79,7 @@ def as_array(pieces: list[bytes], record: np.dtype[Any], began_ns: int) -> NDArr
     whole, memory = framed(record), bytearray().join(pieces)
     assert whole.fields and record.fields
     # `t_s` takes the place of the publishing time, so that nothing is copied again.
-    fields = {"t_s": ("<f8", whole.fields["publish_time"][1])}
+    fields: dict[str, tuple[Any, int]] = {"t_s": ("<f8", whole.fields["publish_time"][1])}
     fields |= {name: (field[0], _HEAD.size + field[1]) for name, field in record.fields.items()}
     formats, offsets = zip(*fields.values(), strict=True)
     rows = np.frombuffer(memory, np.dtype({"names": [*fields], "formats": formats, "offsets": offsets}))

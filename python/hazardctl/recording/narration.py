@@ -28,7 +28,7 @@ class Narrator:
         for at in np.flatnonzero(changes):
             time_ns, tick = int(records["log_time"][at]), records["data"][at]
             mode, hold = _core.Mode(modes[at]), _core.Fault(holds[at])
-            when = {"tick": int(tick["number"]), "robot_time_s": float(tick["robot_time_s"])}
+            when: dict[str, Any] = {"tick": int(tick["number"]), "robot_time_s": float(tick["robot_time_s"])}
             if hold != self._hold:
                 row = _core.FAULTS.get(hold)
                 text = f"{row.cause}. {row.remedy}." if row else "Cleared."

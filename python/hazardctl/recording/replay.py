@@ -104,10 +104,18 @@ def _judge(
     quantity = int(np.argmax(differences[at].max(axis=1) > limit))
     joint = int(differences[at, quantity].argmax())
     result.parting = Parting(
-        *(int(before["number"]), float(times_s[at]), float(before["robot_time_s"])),
-        *(_core.JOINTS[joint].name, _COMMAND[quantity]),
-        *(float(values[at, quantity, joint]) for values in (old, new, differences)),
-        *(MODES[before["mode"]], MODES[now["mode"]], FAULTS[before["hold"]], FAULTS[now["hold"]]),
+        tick=int(before["number"]),
+        t_s=float(times_s[at]),
+        robot_time_s=float(before["robot_time_s"]),
+        joint=_core.JOINTS[joint].name,
+        quantity=_COMMAND[quantity],
+        recorded=float(old[at, quantity, joint]),
+        replayed=float(new[at, quantity, joint]),
+        difference=float(differences[at, quantity, joint]),
+        recorded_mode=MODES[before["mode"]],
+        replayed_mode=MODES[now["mode"]],
+        recorded_hold=FAULTS[before["hold"]],
+        replayed_hold=FAULTS[now["hold"]],
     )
 
 

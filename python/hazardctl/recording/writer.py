@@ -35,7 +35,8 @@ class PartWriter:
         self._channels = {channel.topic: channel.id for _, channel in described}
         self._described = _serialised(*(schema for schema, _ in described), *(channel for _, channel in described))
         self._compressor = zstandard.ZstdCompressor(level=3)
-        self._indices: list[ChunkIndex] = []
+        self._indices, self._chunks = bytearray(), 0  # Serialised, as a day's would take a gigabyte otherwise.
+        self._span_ns: list[int] = []
         self._counts: Counter[int] = Counter()
 
     def write(self, chunks: Iterable[tuple[str, bytes]]) -> None:
@@ -48,7 +49,12 @@ class PartWriter:
                 indices.append(index)
                 counts[self._channels[topic]] += count
         self._append(content)
-        self._indices += indices
+        self._indices += _serialised(*indices)
+        self._chunks += len(indices)
+        times_ns = self._span_ns + [
+            ns for index in indices for ns in (index.message_start_time, index.message_end_time)
+        ]
+        self._span_ns = [min(times_ns), max(times_ns)] if times_ns else []
         self._counts += counts
 
     def close(self) -> None:
@@ -59,16 +65,16 @@ class PartWriter:
                 attachment_count=0,
                 channel_count=len(self._channels),
                 channel_message_counts=self._counts,
-                chunk_count=len(self._indices),
+                chunk_count=self._chunks,
                 message_count=self._counts.total(),
-                message_end_time=max((index.message_end_time for index in self._indices), default=0),
-                message_start_time=min((index.message_start_time for index in self._indices), default=0),
+                message_end_time=max(self._span_ns, default=0),
+                message_start_time=min(self._span_ns, default=0),
                 metadata_count=0,
                 schema_count=len(self._channels),
             )
             end = _serialised(DataEnd(0))
-            summary = self._described + _serialised(statistics, *self._indices, Footer(self.size + len(end), 0, 0))
-            self._append(end + summary + MAGIC)
+            summary = self._described + _serialised(statistics) + self._indices
+            self._append(end + summary + _serialised(Footer(self.size + len(end), 0, 0)) + MAGIC)
         finally:
             os.close(self._descriptor)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from hazardctl import _core
 from hazardctl.keyboard import Keyboard
 from hazardctl.navigation.navigator import checked_instruction
+from hazardctl.policies.sighted import SightedDescription
 from hazardctl.runtime.checks import name_variant
 from hazardctl.runtime.desk import KEYS, Desk, Screen
 from hazardctl.runtime.libraries import dds_library
@@ -79,7 +80,7 @@ def _introduction(run: Run) -> list[str]:
         lines.append("There is no camera, so it will stand but not walk. --blind walks without one.")
     elif settings.geometry_only:
         lines.append("GEOMETRY ONLY: it sees no colour, and will step on phones, spills and whatever else is flat.")
-    if run.policy.student:
+    if isinstance(run.policy.description, SightedDescription):
         lines += run.policy.description.notes
     if run.recorder:
         lines.append(f"Recording to {run.recorder.path}")
