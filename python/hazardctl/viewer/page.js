@@ -34,10 +34,8 @@ function show(panel) {
   element("stop").disabled = !panel.can_stop;
   fill(element("rows"), panel.rows.flatMap(([label, text, tone]) => [["dt", label], ["dd", text, tone]]));
   element("caption").textContent = panel.caption;
-  if (panel.camera) {
-    element("camera").src = panel.camera;
-    element("view").hidden = false;
-  }
+  element("view").hidden = !panel.caption;
+  if (panel.camera) element("camera").src = panel.camera;
   const legend = Object.entries(panel.legend);
   fill(element("legend"), legend.map(([name]) => ["li", name]));
   legend.forEach(([, rgb], index) => element("legend").children[index].style.setProperty("--colour", `rgb(${rgb})`));
