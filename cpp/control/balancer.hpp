@@ -63,7 +63,7 @@ class Balancer {
     if (archive.loads()) walker_.use(on_fallback_ ? fallback_spec_.value_or(own_spec_) : own_spec_);
   }
   bool coherent() const {  // A snapshot from a file may not be.
-    return (has_fallback() || !on_fallback_) && (walker_.gait().swing_side() & ~1) == 0;
+    return (has_fallback() || !on_fallback_) && static_cast<unsigned>(walker_.gait().swing_side()) < 2;
   }
 
  private:

@@ -42,11 +42,10 @@ class Replayer::Network final : public Inference {
   Answer answer_ = Answer::kFailed;
 };
 
-Replayer::Replayer(Policy policy, std::optional<Policy> fallback, const Rules& rules, bool same_networks,
+Replayer::Replayer(const Policy& policy, const std::optional<Policy>& fallback, const Rules& rules, bool same_networks,
                    double tolerance)
     : script_(std::make_shared<Script>(Script{{}, same_networks, tolerance})),
-      controller_(scripted(std::move(policy)), fallback ? std::optional(scripted(std::move(*fallback))) : std::nullopt,
-                  rules) {}
+      controller_(scripted(policy), fallback ? std::optional(scripted(*fallback)) : std::nullopt, rules) {}
 
 Policy Replayer::scripted(Policy policy) const {
   policy.network = std::make_shared<Network>(policy.network, script_);
@@ -58,7 +57,7 @@ bool Replayer::resume(std::string_view snapshot) {
   Archive archive = Archive::loading(snapshot.data(), snapshot.size());
   resumed.keep(archive);
   if (archive.used() != snapshot.size() || !resumed.balancer().coherent() || !has_names(resumed)) return false;
-  controller_ = resumed;
+  controller_ = std::move(resumed);
   return true;
 }
 

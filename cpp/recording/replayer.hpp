@@ -12,7 +12,8 @@ class Replayer {
  public:
   // With `same_networks`, one that failed or was late in the recording is so again. An output within `tolerance` of
   // the recorded one gives way to it: in open loop, nothing would damp a difference that the last action feeds back.
-  Replayer(Policy policy, std::optional<Policy> fallback, const Rules& rules, bool same_networks, double tolerance);
+  Replayer(const Policy& policy, const std::optional<Policy>& fallback, const Rules& rules, bool same_networks,
+           double tolerance);
 
   // False, with nothing changed, for a snapshot that does not fit this policy.
   bool resume(std::string_view snapshot);

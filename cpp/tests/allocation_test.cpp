@@ -29,7 +29,7 @@ TEST_CASE("a tick allocates nothing, in any mode, with either kind of policy or 
   for (const bool blind : {false, true}) {
     test::Rig rig = blind ? test::Rig(test::knee_spec()) : test::Rig();
     rig.inputs.floor = floor.view(test::down_the_corridor());
-    Tap tap(std::make_shared<MessageRing>(1 << 20, 0), rig.controller);
+    Tap tap(std::make_shared<MessageRing>(1'000'000, 0), rig.controller);
     allocations = 0;
     rig.run(5);
     rig.act(OperatorAction::kConfirmHanging);

@@ -103,7 +103,7 @@ struct InterruptingPolicy final : Inference {
 struct Running : World {
   explicit Running(const Rules& rules = Rules::unattended(0))
       : loop(Controller({FootstepSpec(), std::make_shared<InterruptingPolicy>(*this)}, std::nullopt, rules),
-             std::make_unique<MadeUpLink>(*this), board, {}, false, std::make_shared<MessageRing>(1 << 16, 0)) {
+             std::make_unique<MadeUpLink>(*this), board, {}, false, std::make_shared<MessageRing>(64'000, 0)) {
     run(0);
     run(10);
   }

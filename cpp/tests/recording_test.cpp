@@ -39,7 +39,7 @@ TickRecord tick_of(const std::string& row) {
 // A walk whose network is ever later, and at last fails, with every kind of input on the way.
 struct TappedWalk {
   explicit TappedWalk(bool blind) : blind(blind), rig(blind ? test::Rig(test::knee_spec()) : test::Rig()) {
-    const auto ring = std::make_shared<MessageRing>(8 << 20, 0);
+    const auto ring = std::make_shared<MessageRing>(8'000'000, 0);
     Tap tap(ring, rig.controller);
     const std::map<int, OperatorAction> actions = {
         {5, OperatorAction::kConfirmHanging}, {6, OperatorAction::kStandUp}, {90, OperatorAction::kBalance}};
