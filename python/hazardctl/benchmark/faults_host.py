@@ -234,7 +234,7 @@ def guard_killed(rig: Stage) -> Iterator[None]:
 def perception_killed(rig: Stage) -> Iterator[None]:
     """SIGKILL."""
     rig.camera.awaits_map = False
-    _kill_child(rig, b"serve()")
+    _kill_child(rig, b"runtime.child")
     yield
 
 
