@@ -83,7 +83,7 @@ def show(file: File = None, as_json: options.Json = False) -> None:
     from hazardctl.calibration.file import load_calibration
     from hazardctl.calibration.verdict import describe, mount_figures
 
-    calibration = load_calibration(file or _own_file())
+    calibration = load_calibration(file or _saved_file())
     print(json.dumps(mount_figures(calibration), indent=2) if as_json else "\n".join(describe(calibration)))
 
 
@@ -129,7 +129,7 @@ def export(
     from hazardctl.calibration.file import load_calibration
     from hazardctl.whole_files import replace_keeping
 
-    for name, text in (ros_files if kind == "ros" else kalibr_files)(load_calibration(file or _own_file())).items():
+    for name, text in (ros_files if kind == "ros" else kalibr_files)(load_calibration(file or _saved_file())).items():
         _saved(out / name, replace_keeping(_writable(out / name), text.encode()))
 
 
@@ -196,6 +196,12 @@ def _own_file(settings: Settings | None = None) -> Path:
 
     setting = (settings or load_settings(None)).calibration
     return default_calibration_path() if setting is None or setting in NOMINAL_MOUNTS else Path(setting)
+
+
+def _saved_file() -> Path:
+    if not (path := _own_file()).exists():
+        raise InputError(f"there is no calibration at {path} yet; run `hazardctl calibrate`, or name a file")
+    return path
 
 
 def _writable(path: Path) -> Path:
