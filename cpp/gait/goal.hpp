@@ -18,6 +18,7 @@ struct Route {
   Vec2 to_m = Vec2::UnitX();
   double width_m = 2;
   double speed_mps = 0.5;
+  double max_turn_radps = 1;  // The controller sets it from its rules.
 
   // x runs along the centre line, from its start.
   Pose2 frame() const { return {from_m, std::atan2(to_m.y() - from_m.y(), to_m.x() - from_m.x())}; }

@@ -42,7 +42,8 @@ class StepSearch {
       wanted_m_ = next_wanted_m_ = {0, kStandWidthM};
     } else if (goal.kind == Goal::Kind::kRoute) {
       const double to_route_rad = wrap_rad(goal.route.frame().yaw_rad() - stance.planted.yaw_rad);
-      turn_rad = to_route_rad;
+      const double most_rad = goal.route.max_turn_radps * kStepDurationS;
+      turn_rad = std::clamp(to_route_rad, -most_rad, most_rad);
       // Far from the route's heading, it turns on the spot first.
       if (std::abs(to_route_rad) < 2 * kMaxTurnRad) {
         look_ahead_ = floor.look_ahead;

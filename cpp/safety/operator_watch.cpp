@@ -81,6 +81,7 @@ void OperatorWatch::choose_goal(double dt_s, const Remote& remote, const Goal& g
   goal_.velocity.z() = std::clamp(goal_.velocity.z(), -rules.max_turn_radps, rules.max_turn_radps);
   goal_.velocity = goal_.velocity.cwiseMax(Vec3(kLeastVelocity.data())).cwiseMin(Vec3(kGreatestVelocity.data()));
   goal_.route.speed_mps = std::min(goal_.route.speed_mps, rules.max_speed_mps);
+  goal_.route.max_turn_radps = rules.max_turn_radps;
 }
 
 }  // namespace hazardctl

@@ -117,6 +117,7 @@ TEST_CASE("a program is held to the user's limits, and to what the policy was tr
   watch.program = test::down_the_corridor();
   watch.run(1);
   CHECK(watch.goal().route.speed_mps == 0.3);
+  CHECK(watch.goal().route.max_turn_radps == 0.5);
   watch.rules.max_speed_mps = watch.rules.max_turn_radps = 5;
   watch.program = test::at_velocity(4, -3, -9);
   CHECK(watch.follows({0.7, -0.25, -0.8}));

@@ -81,6 +81,14 @@ TEST_CASE("a pilot's route steps over a phone rather than squeeze by a wall, and
   CHECK((piloted.back().step.to.position_m - Vec2(1.5, 0)).norm() < 0.2);
 }
 
+TEST_CASE("a route turns the robot no faster than its limit") {
+  Goal goal = test::down_the_corridor();
+  goal.route.to_m = {0, 2};
+  goal.route.max_turn_radps = 0.25;
+  const FloorSnapshot floor = test::Floor().snapshot({});
+  CHECK(plan_step(at_rest(), floor.view(goal), goal).step.to.yaw_rad == doctest::Approx(0.25 * kStepDurationS));
+}
+
 TEST_CASE("among random hazards the plan arrives, with every sole and swing clear") {
   Random random(5);
   for (int trial = 0; trial < 4; ++trial) {
