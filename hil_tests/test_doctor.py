@@ -21,6 +21,7 @@ from hazardctl.runtime.channel import FRAME, Channel
 from hazardctl.runtime.domains import claim_domain
 from hazardctl.runtime.libraries import dds_library
 from hazardctl.runtime.sessions import Session, camera_link
+from hazardctl.runtime.settings import Settings
 
 
 @pytest.fixture(autouse=True)
@@ -222,6 +223,13 @@ def test_report_22_offline_cores_and_a_slow_governor_are_pointed_out(tmp_path):
     assert computer.check_governor(tmp_path).status == "warn"
     write(min_freq="1984000\n")
     assert computer.check_governor(tmp_path).status == "ok"
+
+
+@pytest.mark.parametrize("key", ["stops_folder", "recordings_folder"])
+def test_a_folder_that_cannot_be_written_is_named(tmp_path, key):
+    (tmp_path / "file").touch()
+    finding = examination._check_settings(Settings(**{key: tmp_path / "file/folder"}), None)
+    assert (finding.status, key in finding.remedy) == ("warn", True)
 
 
 def test_report_10_late_ticks_and_a_refused_priority_are_judged():

@@ -42,6 +42,7 @@ void bind_loop(py::module_& module) {
            }),
            py::arg("controller"), py::arg("board"), py::arg("needs_realtime"), py::arg("recording") = py::none())
       .def("act", &Loop::act)
+      .def("excuse_lateness", &Loop::excuse_lateness)
       .def("set_alarm", &Loop::set_alarm)
       .def_property_readonly("counts", [](const Loop& loop) { return loop.link().counts(); })
       .def("set_goal", &Loop::set_goal)

@@ -59,6 +59,8 @@ class ControlLoop {
     const std::uint64_t bit = FaultSet{fault}.bits();
     raised ? alarms_ |= bit : alarms_ &= ~bit;
   }
+  // For a simulator that waits for each reply, so that a late tick does no harm and is no overrun.
+  void excuse_lateness() { lateness_excused_ = true; }
   // A goal that moves the robot lapses unless it is set again and again.
   void set_goal(const Goal& goal) {
     goals_.back() = goal;
@@ -107,7 +109,7 @@ class ControlLoop {
       const std::int64_t overrun_ns = monotonic_ns() - last_start_ns - kTickPeriodNs;
       const bool fresh = link_->receive(inputs_.state, deadline_ns);
       const std::int64_t start_ns = monotonic_ns();
-      const std::int64_t late_ns = std::max(start_ns - deadline_ns, overrun_ns);
+      const std::int64_t late_ns = lateness_excused_ ? 0 : std::max(start_ns - deadline_ns, overrun_ns);
       watch_.update(start_ns - last_start_ns, late_ns, inputs_.state.time_s, board_->guard_beats);
       last_start_ns = start_ns;
       // Silence is counted in ticks, and the schedule restarts after an overrun: a pause of the whole machine is then
@@ -211,6 +213,7 @@ class ControlLoop {
   Ring<Telemetry, 512> telemetry_;
   std::atomic<OperatorAction> action_{OperatorAction::kNone};
   std::atomic<std::uint64_t> alarms_;
+  std::atomic<bool> lateness_excused_{false};
   std::atomic<bool> stopping_{false};
   std::thread thread_;  // Last, since it starts at once.
 };

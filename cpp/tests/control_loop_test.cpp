@@ -233,6 +233,14 @@ TEST_CASE("report 11: ticks that take 2.6 ms miss over a fifth of the states, an
   }
 }
 
+TEST_CASE("ticks as late as those stand no robot once lateness is excused") {
+  Running running;
+  running.loop.excuse_lateness();
+  running.tick_takes_ns = 2'600'000;
+  running.run(385);
+  CHECK(running.board->hold.load() == Fault::kNone);
+}
+
 TEST_CASE("no stiff command follows the latch, even from a tick that began before it") {
   Running running;
   running.estop_in_mid_tick = true;

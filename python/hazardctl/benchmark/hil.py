@@ -19,6 +19,7 @@ from hazardctl.runtime.domains import claim_domain
 from hazardctl.runtime.journey import Journey
 from hazardctl.runtime.libraries import dds_library
 from hazardctl.runtime.policy_file import load_policy
+from hazardctl.runtime.priority import loop_gets_realtime
 from hazardctl.runtime.run import Run
 from hazardctl.runtime.run_record import Wish
 from hazardctl.runtime.server import serving
@@ -86,6 +87,8 @@ def run_hil(
         if scenario.sim == "isaac":
             simulator.report(None)  # It may take minutes to start.
         run.connect()
+        if not loop_gets_realtime():
+            run.loop.excuse_lateness()
         run.await_robot(_SILENCE_LIMIT_S)
         stack.enter_context(serving(run))
         if staging.patrol_s is None and not errand:

@@ -21,11 +21,11 @@ from hazardctl.errors import HazardctlError, InputError
 from hazardctl.runtime.child import Child
 from hazardctl.runtime.domains import claim_domain
 from hazardctl.runtime.libraries import dds_library
+from hazardctl.runtime.priority import LOOP_PRIORITY
 
 Progress = Callable[[str, float, str], AbstractContextManager[Callable[[float], None]]]
 
 _HAZARDCTL = [sys.executable, "-m", "hazardctl"]
-_LOOP_PRIORITY = 80  # The control loop's, so that the echo is a floor for it too.
 _STARTS_WITHIN_S = 60.0
 
 
@@ -164,7 +164,8 @@ def _estop_ms(wire: Wire, environment: dict[str, str]) -> float | None:
 
 
 def _echo(domain: int) -> Iterator[bool]:
-    _answering = _core.Echo(_core.LinkConfig(dds_library(), domain, receive_priority=_LOOP_PRIORITY))
+    # At the control loop's priority, so that the echo is a floor for it too.
+    _answering = _core.Echo(_core.LinkConfig(dds_library(), domain, receive_priority=LOOP_PRIORITY))
     yield True
     threading.Event().wait()
 

@@ -12,9 +12,9 @@ from hazardctl.doctor.findings import Finding, fail, failed, ok, warn
 from hazardctl.errors import HazardctlError
 from hazardctl.runtime.libraries import dds_library, onnxruntime_library
 from hazardctl.runtime.places import guard_program
+from hazardctl.runtime.priority import LOOP_PRIORITY
 
 _CPU_FOLDER = Path("/sys/devices/system/cpu")
-_LOOP_PRIORITY = 80
 _PERIOD_S, _MEASURE_S = 0.002, 1.0
 _SLACK_S, _LONGEST_COUNTED_S, _OVERRUN_SHARE = 0.001, 0.05, 0.2  # As the loop judges itself.
 _LONG_STALL_S = 0.02
@@ -43,7 +43,7 @@ def check_libraries() -> Finding:
 def check_timing(needs_realtime: bool) -> list[Finding]:
     """Ask for the loop's priority on a thread that then ends, and keep the loop's schedule there for a second."""
     with ThreadPoolExecutor(1) as thread:
-        granted = thread.submit(_core.request_realtime, _LOOP_PRIORITY).result()
+        granted = thread.submit(_core.request_realtime, LOOP_PRIORITY).result()
         lateness_s = thread.submit(_measure_lateness).result()
     return [
         judge_priority(granted, needs_realtime),
@@ -57,9 +57,9 @@ def check_timing(needs_realtime: bool) -> list[Finding]:
 def judge_priority(granted: bool, needed: bool) -> Finding:
     """Without it, a real robot is not armed unless the settings waive it."""
     if granted:
-        return ok("priority", f"real-time priority {_LOOP_PRIORITY} is granted")
+        return ok("priority", f"real-time priority {LOOP_PRIORITY} is granted")
     remedy = f"Add `YOUR_USER - rtprio 90` {_LIMITS.format('LimitRTPRIO=90')}"
-    detail = f"real-time priority {_LOOP_PRIORITY} is refused"
+    detail = f"real-time priority {LOOP_PRIORITY} is refused"
     if needed:
         return fail("priority", detail, f"{remedy}; `require_realtime: false` waives it, at the risk of late ticks")
     return warn("priority", f"{detail}, so other programs can delay the loop", remedy)

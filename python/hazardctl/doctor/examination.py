@@ -104,11 +104,14 @@ def _check_settings(settings: Settings, path: Path | None) -> Finding:
         load_key()
     path = path or default_settings_path()
     source = str(path) if path.exists() else f"the defaults, as there is no {path}"
-    folder = settings.stops_folder
-    existing = next(place for place in (folder, *folder.parents) if os.path.exists(place))
-    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-        detail = f"{folder} cannot be written, so the seconds before a stop would be lost"
-        return warn("settings", detail, "Set stops_folder to a folder of yours")
+    losses = {"stops_folder": "the seconds before a stop would be lost"}
+    if settings.recordings_budget_gb:
+        losses["recordings_folder"] = "no run would be recorded"
+    for key, loss in losses.items():
+        folder = getattr(settings, key)
+        existing = next(place for place in (folder, *folder.parents) if os.path.exists(place))
+        if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+            return warn("settings", f"{folder} cannot be written, so {loss}", f"Set {key} to a folder of yours")
     return ok("settings", f"{source}; up to {settings.max_speed_mps:g} m/s on {settings.ground} ground")
 
 
