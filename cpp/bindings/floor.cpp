@@ -47,6 +47,7 @@ void bind_goal(py::module_& module) {
                                return goal.kind == Goal::Kind::kRoute ? std::optional(goal.route.frame().yaw_rad())
                                                                       : std::nullopt;
                              })
+      .def_readonly("piloted", &Goal::piloted)
       .def("as_piloted",
            [](Goal goal) {
              goal.piloted = true;
@@ -89,10 +90,13 @@ void bind_map(py::module_& module) {
       .def("pose_at", &FloorMap::pose_at, py::arg("time_s"))
       .def(
           "fuse",
-          [](FloorMap& map, double capture_time_s, Layer<float> depth_m, Layer<float> hazard, Layer<float> brightness) {
-            return map.fuse({capture_time_s, std::move(depth_m), std::move(hazard), std::move(brightness)});
+          [](FloorMap& map, double capture_time_s, Layer<float> depth_m, Layer<float> hazard, Layer<float> brightness,
+             bool among_walls) {
+            return map.fuse({capture_time_s, std::move(depth_m), std::move(hazard), std::move(brightness)},
+                            among_walls);
           },
-          Released())
+          py::arg("capture_time_s"), py::arg("depth_m"), py::arg("hazard"), py::arg("brightness"),
+          py::arg("among_walls") = false, Released())
       .def("snapshot", &FloorSnapshot::of, py::arg("goal"), py::arg("level_ground_only") = false, Released());
 }
 

@@ -61,7 +61,7 @@ FloorMap::FloorMap(const Camera& camera)
   }
 }
 
-bool FloorMap::fuse(const Percept& percept) {
+bool FloorMap::fuse(const Percept& percept, bool among_walls) {
   std::optional<BodyPose> pose = history_.at(percept.capture_time_s);
   if (!pose || percept.capture_time_s <= newest_frame_s_) return false;
   pose->pelvis_m += odom_in_map_m_;
@@ -80,7 +80,7 @@ bool FloorMap::fuse(const Percept& percept) {
     for (int y = 0; y < highest_m.cols(); ++y) {
       const Vec2 offset_m = Vec2(x - kRangeCells, y - kRangeCells) * kCellM;
       if (offset_m.dot(ahead) < 0 || offset_m.squaredNorm() > square(kMaxRangeM - 0.1)) continue;
-      look_at(first_x + x, first_y + y, highest_m(x, y), highest_nearby_m(x, y), percept);
+      look_at(first_x + x, first_y + y, highest_m(x, y), highest_nearby_m(x, y), percept, among_walls);
     }
   }
   return true;
@@ -172,7 +172,8 @@ void FloorMap::find_intruders(int first_x, int first_y, const Layer<float>& high
 }
 
 // Ground is looked up from the cell's side: that leaves no gaps, and depth noise cannot move a stain or an edge.
-void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept) {
+void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept,
+                       bool among_walls) {
   const Vec2 place_m = Vec2(x, y) * kCellM;
   const bool has_colour = percept.hazard.size() > 0;
   if (!has_colour && find(x, y).hazard_weight == 0) return;  // Depth alone must not call new ground safe.
@@ -182,9 +183,10 @@ void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, co
   const Sighting sighting = view_.find_ground(place_m, start_m);
   // Known ground that is only hidden now has not become a drop.
   // Nor has the foot of a wall, just because there is air beside its top.
-  const bool is_drop = sighting.passed_through && !sighting.ground_m &&
-                       (known_m == kNoHeight || view_.sees_through(with_z(place_m, known_m))) &&
-                       (start_m < walkway_m_ + kStandsUpM || view_.sees_through(with_z(place_m, walkway_m_)));
+  const bool is_drop =
+      sighting.passed_through && !sighting.ground_m &&
+      (known_m == kNoHeight || view_.sees_through(with_z(place_m, known_m))) &&
+      (!among_walls || start_m < walkway_m_ + kStandsUpM || view_.sees_through(with_z(place_m, walkway_m_)));
   if (!sighting.ground_m && !is_drop) look_into_hole(x, y, percept);
   if (!sighting.ground_m && !is_drop && highest_m == kNoHeight) return;
 
@@ -217,7 +219,8 @@ void FloorMap::look_at(int x, int y, float highest_m, float highest_nearby_m, co
   } else if (top_m > std::max<double>(cell.capped_m + kAirAboveM, walkway_m_ + kStandsUpM)) {
     cell.open_top = true;
   }
-  const float cut_off_rate = std::max(top_m, highest_nearby_m) > base_m + 0.04F ? 0.0F : 0.05F;
+  const float cut_off_rate =
+      std::max(top_m, among_walls ? highest_nearby_m : kNoHeight) > base_m + 0.04F ? 0.0F : 0.05F;
   const float rate = cut_off ? cut_off_rate : 0.3F;
   cell.top_m = top_m == kNoHeight ? top_m : std::max(top_m, cell.top_m + rate * (top_m - cell.top_m));
   // Ground that is hidden behind an intruder keeps the height that it had.

@@ -37,7 +37,8 @@ class FloorMap {
   std::optional<BodyPose> pose_at(double time_s) const { return history_.at(time_s); }
 
   // False, with the map unchanged, for a frame that shows nothing, is no newer than the last, or has no known pose.
-  bool fuse(const Percept& percept);
+  // `among_walls` keeps what is known of a wall as the map drifts past its face. On stairs, that would blur the edges.
+  bool fuse(const Percept& percept, bool among_walls = false);
   double newest_frame_s() const { return newest_frame_s_; }
   double walkway_m() const { return walkway_m_; }
   std::optional<double> intruder_s() const { return intruder_s_; }  // Of the last frame with one in the metre ahead.
@@ -57,7 +58,7 @@ class FloorMap {
   void align(const Percept& percept, const BodyPose& pose);
   Layer<float> highest_points_m(int first_x, int first_y) const;
   void find_intruders(int first_x, int first_y, const Layer<float>& highest_m, const BodyPose& pose);
-  void look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept);
+  void look_at(int x, int y, float highest_m, float highest_nearby_m, const Percept& percept, bool among_walls);
   void look_into_hole(int x, int y, const Percept& percept);
   float weight_of_view(const Vec3& point_m) const;
 

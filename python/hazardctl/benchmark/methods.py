@@ -82,7 +82,7 @@ class _FromCamera:
         self._map.add_pose(telemetry.pose)
         if exposure:
             percept = self._perceive(self._darkroom.develop(*exposure))
-            if percept.fuse_into(self._map, self._mount.time_offset_s):
+            if percept.fuse_into(self._map, self._mount.time_offset_s, self.goal.piloted):
                 self.floor = self._map.snapshot(self.goal)
 
     def close(self) -> None:

@@ -29,10 +29,11 @@ class Percept:
     hazard: NDArray[np.float32] | None
     brightness: NDArray[np.float32]
 
-    def fuse_into(self, floor_map: _core.FloorMap, clock_offset_s: float = 0.0) -> bool:
+    def fuse_into(self, floor_map: _core.FloorMap, clock_offset_s: float = 0.0, among_walls: bool = False) -> bool:
         """False where the map could not use it. The offset puts the capture time on the robot's clock."""
         hazard = np.empty((0, 0), np.float32) if self.hazard is None else self.hazard
-        return bool(floor_map.fuse(self.capture_time_s + clock_offset_s, self.depth_m, hazard, self.brightness))
+        time_s = self.capture_time_s + clock_offset_s
+        return bool(floor_map.fuse(time_s, self.depth_m, hazard, self.brightness, among_walls))
 
 
 class Perceiver:

@@ -98,7 +98,7 @@ class Mapper:
         if not self._holder.passed and not self._telemetry.stepping:
             self._holder.look(depth_m, pose)
         percept = Percept(time_s, depth_m, record["hazard"] if record["judged"] else None, record["brightness"])
-        if self._holder.error or not percept.fuse_into(self._map):
+        if self._holder.error or not percept.fuse_into(self._map, among_walls=goal.piloted):
             return None
         self.floor = self._map.snapshot(goal, self.choice.settings.ground == "level")
         if self._student:
