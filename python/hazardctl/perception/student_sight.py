@@ -50,7 +50,7 @@ class StudentCamera:
         self._floor_depth_m = (_USUAL_FLOOR_M - self._origin_m[2]) / np.minimum(self._rays[..., 2], -0.1)
 
     def __call__(self, rgb: NDArray[np.uint8] | None, depth_m: NDArray[np.float32]) -> Images:
-        depth_m = np.minimum(cv2.remap(depth_m, self._depth_px, None, cv2.INTER_NEAREST), _MAX_DEPTH_M)  # type: ignore[call-overload]
+        depth_m = np.minimum(cv2.remap(depth_m, self._depth_px, None, cv2.INTER_NEAREST), _MAX_DEPTH_M)
         seen = _shrunk((depth_m > 0).astype(np.float32))
         mean_m = np.where(seen > 0, _shrunk(depth_m) / np.maximum(seen, 1e-6), self._floor_depth_m)
         points = np.dstack([self._origin_m + self._rays * mean_m[..., None], seen]).astype(np.float32)
@@ -58,8 +58,8 @@ class StudentCamera:
             return Images(points)
         if rgb is None:
             raise InputError("the student needs colour, and the camera gives none; use --policy elevation-only")
-        rgb = cv2.remap(rgb, self._colour_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        colour, features = np.log(_shrunk(rgb.astype(np.float32)) + 10), self._backbone(rgb)
+        turned = cv2.remap(rgb, self._colour_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        colour, features = np.log(_shrunk(turned.astype(np.float32)) + 10), self._backbone(np.asarray(turned, np.uint8))
         features = (features - features.mean(-1, keepdims=True)) / (features.std(-1, keepdims=True) + 1e-6)
         return Images(points, colour - colour.mean((0, 1)), features.clip(-FEATURE_LIMIT, FEATURE_LIMIT))
 

@@ -51,7 +51,7 @@ def clearance_reward(feet: Feet, command_norm: Floats) -> Floats:
 def descent_penalty(feet: Feet, command_norm: Floats) -> Floats:
     """Equation 6, for each robot."""
     clearance_m = _clearance_m(feet, feet.hazard_top_m)
-    nearness = (clearance_m > 0) * np.clip(1 - clearance_m / _D_M, 0, 1)
+    nearness = np.where(clearance_m > 0, np.clip(1 - clearance_m / _D_M, 0, 1), 0.0)
     sinking = np.tanh(np.maximum(-feet.z_mps, 0) / _V_S_MPS)
     return _gated_mean(nearness * sinking, feet, feet.hazard_top_m, command_norm)
 

@@ -32,7 +32,7 @@ def load_ame(path: Path) -> Teacher:
     teacher.elevation.centre.zero_()
     teacher.elevation.gain.fill_(1)
     for name, ours in teacher.state_dict().items():
-        if prefix := next((prefix for prefix in _THEIR_PREFIXES if name.startswith(prefix)), None):
+        if prefix := next((prefix for prefix in _THEIR_PREFIXES if name.startswith(prefix)), ""):
             their_name = _THEIR_PREFIXES[prefix] + name.removeprefix(prefix)
             # The first layer's last columns are for the semantic branch, which AME has not.
             part = ours[:, : -teacher.semantic.query.out_features] if name == "mlp.hidden.0.weight" else ours

@@ -77,7 +77,7 @@ class Cameras:
         self.latest = {"depth": depth_m, "rgb": np.asarray(self._perceive.rgb)}
         images, pose = self._look(self._perceive.rgb, depth_m), darkroom.true_pose()
         cells = ((_RAYS * depth_m[::2, ::2, None]) @ pose[:2, :3].T + (pose[:2, 3] - GRID_ORIGIN_XY_M)) / _core.CELL_M
-        on_hazard = cv2.remap(hazards, np.asarray(cells[..., ::-1] + 0.5, np.float32), None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+        on_hazard = cv2.remap(hazards, np.asarray(cells[..., ::-1] + 0.5, np.float32), None, cv2.INTER_NEAREST)
         cover = cv2.resize(on_hazard.astype(np.float32), IMAGE_SHAPE[::-1], interpolation=cv2.INTER_AREA)
         frame: dict[str, NDArray[np.generic]] = {
             "points": images.points.astype(np.float16),

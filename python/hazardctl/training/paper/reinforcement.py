@@ -13,9 +13,9 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from hazardctl import _core
-from hazardctl.policies.sighted import TOKEN_SIZE, SightedDescription
+from hazardctl.policies.sighted import SIGHT_SIZES, TOKEN_SIZE, SightedDescription
 from hazardctl.training.paper.guide import steering
-from hazardctl.training.paper.interface import ACTION_SIZE, COMMAND, command_scale
+from hazardctl.training.paper.interface import ACTION_SIZE, COMMAND, PROPRIO_SIZE, command_scale
 from hazardctl.training.paper.network import LATENT_SIZE, Mlp, Teacher, quickly
 from hazardctl.training.paper.rewards import Rewards
 from hazardctl.training.paper.run import Run
@@ -82,7 +82,7 @@ class Reinforcer:
     def __init__(self, stage: Reinforcement, teacher: Teacher, interface: SightedDescription, run: Run) -> None:
         self._stage, self._teacher, self._interface, self._run = stage, teacher, interface, run
         robots, shared = stage.surroundings.robots, None if stage.guided else teacher
-        sizes = {"latent": LATENT_SIZE} if stage.guided else {"proprio": 96, "maps": 2 * int(np.prod(_core.SCAN_SHAPE))}
+        sizes = {"latent": LATENT_SIZE} if stage.guided else {"proprio": PROPRIO_SIZE, "maps": SIGHT_SIZES["teacher"]}
         blank = TensorDict(
             {name: torch.zeros(robots, size) for name, size in (sizes | {"velocity": 3}).items()}, [robots]
         )
@@ -171,7 +171,11 @@ class Reinforcer:
         world, device = self._world, self._run.device
         self._seen = {"proprio": world.proprio(), "maps": world.maps()}
         with quickly(device):
-            groups = {"latent": self._teacher.latent(**self._seen)} if self._stage.guided else self._seen
+            groups = (
+                {"latent": self._teacher.latent(self._seen["proprio"], self._seen["maps"])}
+                if self._stage.guided
+                else self._seen
+            )
         velocity = torch.tensor(world.truth().heading_velocity_mps(), dtype=torch.float32, device=device)
         self._observations = TensorDict({**groups, "velocity": velocity}, [len(velocity)])
 

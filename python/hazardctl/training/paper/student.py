@@ -8,7 +8,6 @@ from typing import Any
 from hazardctl.errors import InputError
 from hazardctl.model_files import shipped_model
 from hazardctl.perception.dinov2 import BACKBONE_ID
-from hazardctl.policies.sighted import Kind
 from hazardctl.training.paper.distillation import Distillation, Distiller
 from hazardctl.training.paper.export import export_student
 from hazardctl.training.paper.interface import ACTION_SIZE
@@ -24,7 +23,7 @@ def train_students(
     run: Run,
     preset: str,
     settings: Distillation,
-    kinds: Sequence[Kind],
+    kinds: Sequence[str],
     teacher_file: Path | None,
     iterations: int,
     on_progress: Callable[[int], None],
