@@ -14,8 +14,8 @@ constexpr double kUsualReachM = 0.33;  // From the pelvis's axis, with the sway 
 constexpr double kTuckedReachM = 0.345;
 constexpr double kSwayM = 0.05;
 constexpr double kFootReachM = 0.13;  // The planner keeps this much free round the pelvis's axis anyway.
-constexpr float kLeastPostM = 0.18F,
-                kRaisedM = 0.085F;  // From afar, no more of a leg is in view. A bottle is lower, and a box wider.
+constexpr float kLeastPostM = 0.18F;  // From afar, no more of a leg is in view. A bottle is lower, and a box wider.
+constexpr float kClutterM = 0.085F;
 constexpr int kPostRingCells = 5, kMostUnseenOnRing = 3;
 constexpr double kTableSideM = 1.6, kRobotOnLineM = 0.2;
 constexpr std::size_t kMostPosts = 32;
@@ -45,7 +45,7 @@ std::vector<Vec2> lone_posts(const FloorGrid& grid, double walkway_m) {
   const Layer<float> height_m =
       (grid.surface == std::uint8_t{kHazard}).select(grid.top_m - static_cast<float>(walkway_m), 0);
   const Layer<bool> high = height_m > kLeastPostM;
-  const Layer<bool> raised = height_m > kRaisedM;
+  const Layer<bool> raised = height_m > kClutterM;
   const Layer<bool> unseen = grid.surface == std::uint8_t{kUnseen};
   std::vector<Vec2> posts;
   for (int x = 0; x + kSide <= high.rows(); ++x) {
