@@ -164,7 +164,9 @@ void FloorMap::find_intruders(int first_x, int first_y, const Layer<float>& high
     if (!view_.usable(pixel)) continue;
     const Vec3 point_m = view_.point_m(pixel);
     const Cell cell = find(point_m.head<2>());
-    const double rise_m = point_m.z() - std::max<double>(cell.calm_top_m, walkway_m_);
+    // Where the top and the floor under it are seen by turns, the calm height lies between them, and is no surface.
+    const bool on_ground = std::abs(cell.calm_top_m - cell.ground_m) < kSameGroundM;
+    const double rise_m = point_m.z() - std::max<double>(on_ground ? cell.ground_m : kNoHeight, walkway_m_);
     if (cell.intruded_frames > 0 && rise_m > kIntruderM / 2 && rise_m < 2 * kIntruderM) {
       standing_intruder_s_ = newest_frame_s_;
     }

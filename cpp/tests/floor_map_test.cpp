@@ -311,6 +311,16 @@ TEST_CASE("to a pilot, a table's top is no intruder, but something at the height
   CHECK(stops(0.2, true));
 }
 
+TEST_CASE("nor is a table's top, where it and the floor under it are seen by turns") {
+  FloorMap map = map_with_history();
+  int frame = 0;
+  for (const double x_m : {0.6, 9.0, 9.0, 9.0, 0.6}) {
+    REQUIRE(map.fuse(photograph(small_camera(), pose_at(0.01 * ++frame), {x_m, 0}, 0.4)));
+  }
+  REQUIRE(map.intruder_s().has_value());
+  CHECK_FALSE(map.standing_intruder_s().has_value());
+}
+
 TEST_CASE("an intruder is reported for as long as it is seen, and reaches the tick") {
   FloorMap map = map_with_history();
   int frame = 0;
