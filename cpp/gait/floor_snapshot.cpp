@@ -15,7 +15,7 @@ FloorSnapshot::FloorSnapshot(FloorGrid floor, const Pose2& grid_in_odom, const G
   if (goal.kind != Goal::Kind::kRoute) return;
   const Route& route = goal.route;
   const auto end_x_m = goal.piloted ? std::optional(grid_in_odom.to_local(route.to_m).x()) : std::nullopt;
-  look_along({false, grid_in_odom.to_local(route.from_m).y(), route.width_m, route.speed_mps, end_x_m});
+  look_along({false, grid_in_odom.to_local(route.from_m).y(), route.width_m, route.speed_mps / goal.pace(), end_x_m});
 }
 
 void FloorSnapshot::look_along(const Lane& wanted) {

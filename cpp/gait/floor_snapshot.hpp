@@ -12,7 +12,7 @@ struct Lane {
   bool steered = false;  // It runs along the robot's heading, not along a route.
   double centre_y_m = 0;
   double width_m = 0;
-  double speed_mps = 0;
+  double speed_mps = 0;                          // That its steps would give at the usual pace.
   std::optional<double> end_x_m = std::nullopt;  // Of a pilot's route.
 };
 

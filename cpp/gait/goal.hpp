@@ -4,13 +4,15 @@
 #include <cstdint>
 #include <optional>
 
-#include "robot/geometry.hpp"
+#include "gait/footstep.hpp"
 
 namespace hazardctl {
 
 constexpr double kMaxCrouchM = 0.15;
 // What the footstep policy was trained to follow.
 constexpr g1::Xyz kLeastVelocity = {-0.4, -0.25, -0.8}, kGreatestVelocity = {0.7, 0.25, 0.8};
+// Among walls, quicker steps answer a push sooner, and the body strays a quarter less.
+constexpr double kPilotedPace = 1.25;
 
 // A straight corridor in the odometry frame.
 struct Route {
@@ -28,6 +30,7 @@ struct Goal {
   enum class Kind : std::uint8_t { kStand, kVelocity, kRoute };
 
   bool moves() const { return kind == Kind::kRoute || (kind == Kind::kVelocity && velocity.norm() > 0.02); }
+  double pace() const { return piloted ? kPilotedPace : 1; }
   // Such a velocity is a walk along the robot's own heading, which the look-ahead can serve as it does a route.
   bool heads_forward() const {
     return kind == Kind::kVelocity && !piloted && velocity.x() >= 0.1 && std::abs(velocity.y()) < 0.05 &&

@@ -161,7 +161,8 @@ LookAhead::LookAhead(const FloorGrid& grid, const FloorField& field, double cent
       for (int length = 1; length <= kMaxStepCells; ++length) {
         swing = swing.max(passing.row(std::max(0, x + length - kSwingEndCells)));
         const double length_m = length * kCellM;
-        const auto stride = static_cast<float>(length_cost(length_m, wanted_length_m_));
+        const double lunge = end_x_m ? kLungeCostPerM * lunge_m(length_m) : 0;
+        const auto stride = static_cast<float>(length_cost(length_m, wanted_length_m_) + lunge);
         const Layer<float>& arrive = onward[1 - stance][length >= kLongStepCells ? 1 : 0];
         costs = stride + swing +
                 static_cast<float>(extra_steps(length_m)) * place_costs_.row(std::min(x + length, nx - 1)) +

@@ -10,7 +10,7 @@ constexpr double kSwingLeadS = 0.05;
 constexpr double kSwingMassKg = 1.6;  // Part of the leg's inertia, as felt at the foot.
 constexpr double kLoadRampPhase = 0.1;
 constexpr double kMinHorizonS = 0.2;
-constexpr double kPaceGain = 0.4;
+constexpr double kPaceGain = 0.4, kPilotedPaceGain = 0.7;
 constexpr double kStanceHipGain = 0.5;
 
 // The steady centre of pressure that takes the capture point from `now_m` to `wanted_m`.
@@ -26,7 +26,9 @@ double pace_for(const Gait& gait, const Balance& balance, double remaining_s) {
   };
   const double needed_s =
       std::log(across_m(balance.wanted_capture_point_m) / across_m(balance.capture_point_m)) / kPendulumRatePerS;
-  return std::clamp(std::pow((remaining_s + 0.05) / (std::max(needed_s, 0.0) + 0.05), kPaceGain), 0.8, 1.8);
+  const double haste = (remaining_s + 0.05) / (std::max(needed_s, 0.0) + 0.05);
+  return gait.plan().piloted ? std::clamp(std::pow(haste, kPilotedPaceGain), 0.8, 2.2)
+                             : std::clamp(std::pow(haste, kPaceGain), 0.8, 1.8);
 }
 
 }  // namespace

@@ -19,6 +19,10 @@ constexpr int kLongStepCells = 16, kShortStepCells = 10;
 // Legs that splay both ways need more friction than a smooth floor has. This is for length plus width.
 constexpr double kMaxSplayM = 0.68, kSplayCostPerM = 22;
 
+// A long step leaves more speed than there is room to lose among furniture.
+constexpr double kLungeCostPerM = 30;
+inline double lunge_m(double length_m) { return std::max(0.0, length_m - 0.27); }
+
 inline double length_cost(double length_m, double wanted_m) {
   // Steep near the wanted length, so that small gains do not change the robot's speed.
   const double error_m = std::abs(length_m - wanted_m);

@@ -19,6 +19,7 @@ constexpr double kMaxStrideM = 0.75;
 constexpr double kHopelessLiftM = 0.32;    // Trying for this would only upset the robot.
 constexpr double kShortfallCostPerM = 50;  // Enough to pass a hazard by a few centimetres.
 constexpr double kEasyBalanceCost = 4;
+constexpr double kAskewLungeCost = 150;  // A metre and radian. Feet that point off the route would land splayed.
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // The capture point lands this far from a foothold if the step after it is to take no effort.
@@ -36,25 +37,27 @@ Footstep within_reach(Footstep step) {
 class StepSearch {
  public:
   StepSearch(const Stance& stance, const FloorView& floor, const Goal& goal, bool closing)
-      : stance_(stance), floor_(floor), sign_(side_sign(stance.swing_side)), closing_(closing) {
+      : stance_(stance), floor_(floor), sign_(side_sign(stance.swing_side)), closing_(closing), piloted_(goal.piloted) {
     double turn_rad = 0;
     if (closing) {
       wanted_m_ = next_wanted_m_ = {0, kStandWidthM};
     } else if (goal.kind == Goal::Kind::kRoute) {
       const double to_route_rad = wrap_rad(goal.route.frame().yaw_rad() - stance.planted.yaw_rad);
-      const double most_rad = goal.route.max_turn_radps * kStepDurationS;
+      const double most_rad = goal.route.max_turn_radps * kStepDurationS / goal.pace();
       turn_rad = std::clamp(to_route_rad, -most_rad, most_rad);
       // Far from the route's heading, it turns on the spot first.
       if (std::abs(to_route_rad) < 2 * kMaxTurnRad) {
         look_ahead_ = floor.look_ahead;
-        wanted_m_.x() = next_wanted_m_.x() = goal.route.speed_mps * kStepDurationS;
+        wanted_m_.x() = next_wanted_m_.x() = goal.route.speed_mps * kStepDurationS / goal.pace();
+        if (piloted_)
+          lunge_cost_per_m_ = kLungeCostPerM + kAskewLungeCost * std::max(0.0, std::abs(to_route_rad) - 0.15);
       }
     } else {
       const Vec3 travel = goal.velocity * stance.usual_step_s;
       wanted_m_ += Vec2(travel.x(), sign_ * travel.y() + 0.5 * std::abs(travel.y()));
       next_wanted_m_ += Vec2(travel.x(), -sign_ * travel.y() + 0.5 * std::abs(travel.y()));
       turn_rad = travel.z();
-      piloted_ = goal.piloted;
+      follows_way_ = piloted_;
       const double askew_rad = wrap_rad(floor.grid_in_odom.yaw_rad() - stance.planted.yaw_rad);
       if (goal.heads_forward() && std::abs(askew_rad) < kMaxTurnRad) look_ahead_ = floor.look_ahead;
     }
@@ -69,7 +72,7 @@ class StepSearch {
     }
     predict_capture_point();
     // A foot that reaches ahead of a body that is moving back would only speed it on its way.
-    presses_on_ = piloted_ && wanted_m_.x() > kCellM && balance_cost(wanted_m_) < kEasyBalanceCost;
+    presses_on_ = follows_way_ && wanted_m_.x() > kCellM && balance_cost(wanted_m_) < kEasyBalanceCost;
   }
 
   Vec2 step_to(const Vec2& position_m) const { return mirrored(frame_.to_local(position_m)); }
@@ -134,7 +137,7 @@ class StepSearch {
     const SoleSample next = floor_.under_sole(plan.next.to.position_m, landing_.forward());
     const bool next_is_seen = next.seen_clearance_m >= 0;
     // Once stopped, only a way on is worth starting for. On a route, a short step may be part of a way round.
-    if (piloted_) return gains || balance_cost(wanted_m_) >= kEasyBalanceCost;
+    if (follows_way_) return gains || balance_cost(wanted_m_) >= kEasyBalanceCost;
     if (look_ahead_ == nullptr) return gains && (!stance_.was_blocked || (next_is_seen && next.clearance_m > 0.05));
     const Vec2 in_grid_m = floor_.grid_in_odom.to_local(plan.step.to.position_m);
     return (gains && !stance_.was_blocked) ||
@@ -174,6 +177,7 @@ class StepSearch {
     cost += kChangeOfMindCostPerM * std::max(0.0, held_length_m_ - step_m.x() - 0.03);
     if (presses_on_) cost += kShortfallCostPerM * std::max(0.0, wanted_m_.x() - step_m.x() - kCellM);
     if (look_ahead_ == nullptr) return cost;
+    cost += lunge_cost_per_m_ * lunge_m(step_m.x());
     // The look-ahead underrates hard steps, so a robot could put one off for ever. Waiting grows dearer instead.
     cost += 15 * std::clamp(stance_.steps_in_place - 2, 0.0, 12.0) * std::max(0.0, due_m_ - step_m.x());
     const Vec2 in_grid_m = floor_.grid_in_odom.to_local(position_m);
@@ -192,6 +196,7 @@ class StepSearch {
     const double rise_m = sole.seen_clearance_m > -kMaxClearanceM ? sole.ground_m - stance_.ground_m : 0;
     StepPlan plan;
     plan.closing = closing_;
+    plan.piloted = piloted_;
     plan.cost = quick_cost + foothold_cost(floor_.floor(), sole, in_grid_m, forward_in_grid) +
                 rise_cost(rise_m, step_m.x()) + (seen ? 0 : kUnseenCost);
     if (plan.cost > give_up_above) return plan;
@@ -228,10 +233,12 @@ class StepSearch {
   const LookAhead* look_ahead_ = nullptr;
   double sign_;
   bool closing_;
+  bool piloted_;
   Vec2 wanted_m_{0, kStepWidthM};
   Vec2 next_wanted_m_{0, kStepWidthM};
-  bool piloted_ = false;
+  bool follows_way_ = false;
   bool presses_on_ = false;
+  double lunge_cost_per_m_ = 0;
   double due_m_ = 0;  // The length of step that gets the robot on from here.
   double held_length_m_ = -kInfinity;
   Pose2 frame_;

@@ -29,6 +29,12 @@ struct StepPlan {
   bool safe = false;     // On ground seen to be safe, with a clear swing.
   bool closing = false;  // Brings the feet together, to stand.
   bool blocked = false;  // Closes because no safe step leads on.
+  bool piloted = false;
+
+  // A long or a high step keeps its time, and so does the one that leads up to it.
+  double pace() const {
+    return piloted && std::max(step.duration_s, next.duration_s) < kStepDurationS + 0.02 ? kPilotedPace : 1;
+  }
 };
 
 // Where the capture point should be, in the odometry frame, when `plan.step` lands.

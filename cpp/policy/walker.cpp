@@ -68,7 +68,7 @@ JointVector Walker::act(const Action& action) {
   action_(kActedJoints) = bounded.head<kActedCount>();
   if (gait_.swing_side() == kRight) action_ = mirror_joints(action_);
   slow_action_ += kSlowGain * (action_ - slow_action_);
-  pace_ = std::clamp(balance_.pace * std::exp(0.6 * bounded[kActedCount]), kMinPace, kMaxPace);
+  pace_ = std::clamp(gait_.plan().pace() * balance_.pace * std::exp(0.6 * bounded[kActedCount]), kMinPace, kMaxPace);
   return reference_.target_rad() + arms_.offset_rad() + arms_.policy_part(action_.cwiseProduct(spec_.action_scale_rad));
 }
 

@@ -87,6 +87,23 @@ TEST_CASE("a route turns the robot no faster than its limit") {
   goal.route.max_turn_radps = 0.25;
   const FloorSnapshot floor = test::Floor().snapshot({});
   CHECK(plan_step(at_rest(), floor.view(goal), goal).step.to.yaw_rad == doctest::Approx(0.25 * kStepDurationS));
+  goal.piloted = true;
+  const StepPlan plan = plan_step(at_rest(), floor.view(goal), goal);
+  CHECK(plan.pace() > 1);
+  CHECK(plan.step.to.yaw_rad * plan.pace() == doctest::Approx(0.25 * kStepDurationS));
+}
+
+TEST_CASE("a pilot's quicker steps are shorter, and one over a hazard keeps its time") {
+  Goal goal = test::down_the_corridor();
+  goal.piloted = true;
+  const StepPlan free = plan_step(at_rest(), test::Floor().snapshot(goal).view(goal), goal);
+  const double speed_mps = free.step.to.position_m.x() * free.pace() / free.step.duration_s;
+  CHECK(speed_mps == doctest::Approx(goal.route.speed_mps).epsilon(0.05));
+
+  const FloorSnapshot barred = test::Floor().mark(kHazard, {0.16, -1.3}, {0.2, 1.3}, 0.1F).snapshot(goal);
+  const StepPlan over = plan_step(at_rest(), barred.view(goal), goal);
+  REQUIRE(std::max(over.step.lift_m, over.next.lift_m) > 0.12);
+  CHECK(over.pace() == 1);
 }
 
 TEST_CASE("among random hazards the plan arrives, with every sole and swing clear") {

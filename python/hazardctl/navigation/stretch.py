@@ -11,10 +11,10 @@ from hazardctl.navigation.way import Way
 
 _AMONG_M, _CLEAR_M, _ASTRIDE_M = 0.3, 0.18, 0.1  # From the pelvis's axis to a hazard.
 _LEAST_M, _ENDS_M = 0.35, 0.2
-_ASIDE_M, _BACK_M, _BEYOND_M = 0.35, 0.15, 0.05  # How far the way may stray from a stretch.
+_ASIDE_M, _BACK_M, _BEYOND_M = 0.15, 0.15, 0.05  # How far the way may stray from a stretch.
 _SLIGHT_TURN_RAD, _WORTH_A_TURN_M = 0.7, 0.6
 _OFF_WAY_M, _SETBACK_M = 0.2, 0.25
-_STRIDE_M, _WIDTH_M = 0.3, 2.4
+_STRIDE_M, _WIDTH_M, _SPEED_MPS = 0.3, 2.4, 0.42
 
 
 def striding(telemetry: _core.Telemetry) -> bool:
@@ -59,4 +59,4 @@ class Stretch:
 
     def goal(self, speed_mps: float) -> _core.Goal:
         """The controller slows it further, to the settings' limit."""
-        return _core.Goal.follow(_core.Route(self._from_m, self._to_m, _WIDTH_M, min(max(speed_mps, 0.1), 0.5)))
+        return _core.Goal.follow(_core.Route(self._from_m, self._to_m, _WIDTH_M, min(max(speed_mps, 0.1), _SPEED_MPS)))

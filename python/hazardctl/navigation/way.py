@@ -21,12 +21,12 @@ _STEPPABLE_HEIGHT_M, _STEPPABLE_WIDTH_M = 0.19, 0.4
 _GUESSED_M = 0.2  # A way may cross this much of unseen ground, such as a crate's shadow. A wall could be anywhere else.
 # From the pelvis's axis to a tall thing and to any hazard: the least room to pass, to stand, to stand calmly,
 # and plenty. They are for arms that are tucked in; for any other pose, the map itself grows tall things.
-_PASS_M, _STAND_M, _CALM_M, _ROOMY_M = np.array([[0.28, 0.15], [0.32, 0.19], [0.5, 0.24], [0.6, 0.4]])
+_PASS_M, _STAND_M, _CALM_M, _ROOMY_M = np.array([[0.28, 0.15], [0.32, 0.19], [0.53, 0.3], [0.65, 0.45]])
 _TIGHT_M = np.array([0.45, 0.24])  # To step over a bottle is safer than to squeeze between it and a wall.
 _BARRED = 1e4
 # What else counts against a place, in metres of the target's shift: the root of the way's extra cost, the room that it
 # lacks to be calm, and the square of how far it is short of the target, where the same hazard would only be met again.
-_SHIFT_PER_DETOUR, _SHIFT_PER_CRAMP, _SHIFT_PER_SHORTFALL = 0.15, 1.5, 1.2
+_SHIFT_PER_DETOUR, _SHIFT_PER_CRAMP, _SHIFT_PER_SHORTFALL = 0.15, 2.2, 1.2
 _KEPT_END_M = 0.15  # And as much again for each jump, so that the robot does not go to and fro between two places.
 _JUMP_M = 0.2
 _PART_OF_TALL_M = 0.08

@@ -89,7 +89,7 @@ def test_it_stops_short_of_a_wall_and_then_says_that_it_is_blocked(monkeypatch):
     cart = Cart(monkeypatch, wall_x_m=0.85)
     assert cart.walk(phrases.FORWARD[2]) == Status.WAITING
     assert cart.walk(phrases.FORWARD[1], cart.time_s - STEP_S) == Status.BLOCKED
-    assert 0.3 < cart.state[0] < 0.55
+    assert 0.25 < cart.state[0] < 0.55
 
 
 def test_it_gives_up_when_it_gets_nowhere_or_has_no_pose_for_the_image(monkeypatch):
