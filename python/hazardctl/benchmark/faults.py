@@ -101,7 +101,7 @@ class Injector:
                 reactions.keeps_walking(rig)
             else:
                 self._time(rig, injection, result)
-                _watch(rig, reaction)
+                _watch(rig, injection)
             result.named = injection.fault if reaction == "refuse" else rig.board.hold.name.lower()
         if result.named != injection.fault:
             raise HazardctlError(f"it named {result.named} as the cause")
@@ -134,7 +134,8 @@ class Injector:
         result.ticks, result.wall_ms = max(ticks, 1), round(max(seen_ns - began_ns, 0) / 1e6, 2)
 
 
-def _watch(rig: Stage, reaction: str) -> None:
+def _watch(rig: Stage, injection: Injection) -> None:
+    reaction = injection.reaction
     if reaction in _SETTLES_WITHIN_S:
         reactions.settles(rig, _SETTLES_WITHIN_S[reaction])
     elif reaction == "damp":
@@ -142,7 +143,7 @@ def _watch(rig: Stage, reaction: str) -> None:
     elif reaction == "hold_pose":
         reactions.holds_pose(rig)
     else:
-        reactions.stands(rig)
+        reactions.stands(rig, injection.at_rest_s)
 
 
 def _await_stop_file(rig: Stage, injection: Injection, earlier: set[str]) -> str:

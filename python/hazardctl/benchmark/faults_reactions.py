@@ -13,7 +13,6 @@ Fault, Mode = _core.Fault, _core.Mode
 
 _UP_M, _CROUCHED_M = 0.66, 0.63
 _STILL_RADPS, _KICK_RADPS = 1.0, 3.0
-_PAUSES_AFTER_S = 2.1
 _STEPS = {Mode.PASSIVE: ("X+Y", "d"), Mode.DAMPED: ("start", "u"), Mode.HOLDING: ("A", "b")}
 
 
@@ -53,9 +52,9 @@ def keeps_walking(rig: FaultRig) -> None:
         raise HazardctlError("it named no fault, yet stopped walking")
 
 
-def stands(rig: FaultRig) -> None:
+def stands(rig: FaultRig, within_s: float) -> None:
     """It finishes its steps and stays up by itself, though it is still told to walk."""
-    _throughout(rig, _PAUSES_AFTER_S - 0.3, lambda: _is_up(rig), "it did not stay up")
+    _throughout(rig, within_s, lambda: _is_up(rig), "it did not stay up")
     stays_standing(rig)
 
 

@@ -40,6 +40,8 @@ class Injection:
     """The seconds before the stop must be in a file."""
     fatal: bool = False
     """This `hazardctl start` is of no use afterwards."""
+    at_rest_s: float = 1.8
+    """How long a stand may take to come to rest. It is then watched until it has paused."""
 
     @property
     def deadline_ticks(self) -> int | None:
@@ -74,7 +76,7 @@ INJECTIONS = [
     _("sticks_held", host.sticks_held, "sticks_held", "refuse", None, Scene.LOWERED),
     _("not_upright", robot.tilted, "not_upright", "refuse", None, _LIMP),
     _("no_foot_loaded", robot.light_on_its_feet, "estimate_invalid", "stand", 4, _STANDING, field_reports=(17,)),
-    _("slope", robot.slope, "slope", "stand", 3000),  # Ours.
+    _("slope", robot.slope, "slope", "stand", 3000, at_rest_s=3),  # Ours.
     _("lifted", robot.lift, "lifted", "hold_pose", 500),
     _("l2_and_b_together", host.presses("L2+B"), "remote_estop", "damp", 4),
     _("l2_then_b", host.presses("L2", "L2+B"), "remote_estop", "damp", 4),
