@@ -2,6 +2,7 @@
 
 import os
 import queue
+import signal
 import subprocess
 import sys
 import time
@@ -101,8 +102,11 @@ def device(tmp_path):
     ours, theirs = os.openpty()
     (tmp_path / "camera").symlink_to(os.ttyname(theirs))
     yield tmp_path / "camera"
+    # If pytest leads a session with no terminal, OpenCV's open has made this one its own, and closing it hangs up.
+    handler = signal.signal(signal.SIGHUP, signal.SIG_IGN)
     os.close(ours)
     os.close(theirs)
+    signal.signal(signal.SIGHUP, handler)
 
 
 def test_a_device_that_will_not_stream_names_its_holder(device):
