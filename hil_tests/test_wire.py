@@ -49,7 +49,7 @@ class Command:
         found = []
         for process in self.processes():
             with suppress(OSError):
-                if b"serve()" in Path(f"/proc/{process}/cmdline").read_bytes():
+                if b"runtime.child import serve" in Path(f"/proc/{process}/cmdline").read_bytes():
                     found.append(process)
         return found if len(found) == 3 else None
 
