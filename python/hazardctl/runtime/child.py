@@ -58,7 +58,10 @@ def serve() -> None:
     """The child's side."""
     messages = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints must not land among the messages.
-    work, arguments = pickle.load(sys.stdin.buffer)
+    try:
+        work, arguments = pickle.load(sys.stdin.buffer)
+    except (EOFError, pickle.UnpicklingError):
+        return  # The parent was stopped before it had sent the work.
     watcher = exit_with_parent(sys.stdin.fileno())
     try:
         for message in work(*arguments):

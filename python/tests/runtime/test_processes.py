@@ -1,5 +1,8 @@
 import fcntl
 import os
+import pickle
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -55,3 +58,10 @@ def test_a_childs_input_error_reaches_the_parent(tmp_path, monkeypatch):
 def test_a_child_that_crashes_is_named():
     with closing(Child("camera", os._exit, 3)) as child, pytest.raises(HazardctlError, match=r"camera .* status 3"):
         child.receive()
+
+
+@pytest.mark.parametrize("sent", [b"", pickle.dumps((print, ("text",)))[:20]])
+def test_a_child_whose_parent_stops_before_sending_its_work_ends_quietly(sent):
+    command = [sys.executable, "-c", "from hazardctl.runtime.child import serve; serve()"]
+    child = subprocess.run(command, input=sent, capture_output=True, timeout=60)
+    assert (child.returncode, child.stderr) == (0, b"")
