@@ -35,12 +35,8 @@ Layer<float> share_nearby(const Layer<float>& marked, int reach_cells) {
 
 // What it costs for a foot to stand so near to something that an arm, or a shin, might brush it.
 Layer<float> cramp_costs(const FloorGrid& grid) {
-  const auto distance_m = [](const Layer<bool>& cells, float within_m) -> Layer<float> {
-    const auto squared_m2 = [](int shift) { return static_cast<float>(square(shift * kCellM)); };
-    return spread_minimum((!cells).cast<float>(), static_cast<int>(within_m / kCellM), squared_m2).sqrt();
-  };
-  const Layer<float> to_tall_m = distance_m(hazards_over(grid, kTallM), kArmRoomM);
-  const Layer<float> to_high_m = distance_m(hazards_over(grid, kShinHighM), kShinRoomM);
+  const Layer<float> to_tall_m = distance_to_m(hazards_over(grid, kTallM), static_cast<int>(kArmRoomM / kCellM));
+  const Layer<float> to_high_m = distance_to_m(hazards_over(grid, kShinHighM), static_cast<int>(kShinRoomM / kCellM));
   return kCrampCost * ((kArmRoomM - to_tall_m).max(kShinRoomM - to_high_m).max(0.0F).square() +
                        (kArmBrushesM - to_tall_m).max(0.0F));
 }

@@ -16,16 +16,13 @@ constexpr double kToeDiscM = g1::kSoleHalfLengthM - g1::kSoleHalfWidthM + 0.005;
 constexpr double kSupportRadiusM = 0.035;  // This much round the sole's middle must rest on ground.
 constexpr double kEdgeLeniency = 1.5;      // Brushing an edge does less harm than brushing a hazard.
 
-Layer<float> distance_to_m(const Layer<bool>& cells) {
-  const auto squared_m2 = [](int shift) { return static_cast<float>(square(shift * kCellM)); };
-  const int reach = static_cast<int>(kMaxClearanceM / kCellM) + 1;
-  return spread_minimum((!cells).cast<float>(), reach, squared_m2).sqrt();
-}
-
 // The border lies halfway between the centres of a cell inside and a cell outside.
 Layer<float> signed_distance_m(const Layer<bool>& inside) {
   if (!inside.any()) return Layer<float>::Constant(inside.rows(), inside.cols(), kFar);
-  return inside.select(kCell / 2 - distance_to_m(!inside), distance_to_m(inside) - kCell / 2).min(kFar).max(-kFar);
+  constexpr int kReach = static_cast<int>(kMaxClearanceM / kCellM) + 1;
+  return inside.select(kCell / 2 - distance_to_m(!inside, kReach), distance_to_m(inside, kReach) - kCell / 2)
+      .min(kFar)
+      .max(-kFar);
 }
 
 Layer<float> distance_to_higher_m(const Layer<float>& ground_m) {
@@ -47,6 +44,11 @@ Layer<float> hazard_barrier_m(const FloorGrid& grid, const Layer<bool>& hazard) 
 }
 
 }  // namespace
+
+Layer<float> distance_to_m(const Layer<bool>& cells, int reach_cells) {
+  const auto squared_m2 = [](int shift) { return static_cast<float>(square(shift * kCellM)); };
+  return spread_minimum((!cells).cast<float>(), reach_cells, squared_m2).sqrt();
+}
 
 FloorField::FloorField(const FloorGrid& grid) : cells_(grid.surface.rows(), grid.surface.cols()) {
   for (const Layer<float>* heights : {&grid.ground_m, &grid.top_m}) {

@@ -34,6 +34,9 @@ struct FloorGrid {
   }
 };
 
+// From each cell to the nearest of `cells`. Those beyond `reach_cells` on either axis count as 1 m away.
+Layer<float> distance_to_m(const Layer<bool>& cells, int reach_cells);
+
 struct FloorSample {
   double clearance_m;       // To the nearest hazard; negative inside one.
   double seen_clearance_m;  // To the nearest unseen ground.
